@@ -1,0 +1,1 @@
+//! The skill planner and the tier classifier.
