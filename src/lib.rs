@@ -2,6 +2,14 @@
 //!
 //! `docs/architecture.md` has the map of these modules.
 
+pub mod admin;
+pub mod audit;
 pub mod cli;
+pub mod config;
+pub mod governor;
 pub mod planner;
+pub mod plans;
+pub mod policy;
+pub mod resolve;
+pub mod store;
 pub mod text;

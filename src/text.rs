@@ -29,6 +29,29 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .map(|(_, candidate)| candidate)
 }
 
+/// The complaint about a name that is not among `known`, with its likely mend.
+pub fn unknown_name<'a>(kind: &str, typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    let mend = match nearest(typed.trim(), known.iter().copied()) {
+        Some(likely) => format!("did you mean `{likely}`?"),
+        None => format!("use one of: {}", known.join(", ")),
+    };
+    format!("unknown {kind} `{}`; {mend}", printable(typed))
+}
+
+/// Lets serde read a type through its `FromStr`, so that a mistake is reported with its line.
+macro_rules! try_from_string {
+    ($($type:ty),*) => {$(
+        impl TryFrom<String> for $type {
+            type Error = String;
+            fn try_from(text: String) -> Result<Self, String> {
+                text.parse()
+            }
+        }
+    )*};
+}
+pub(crate) use try_from_string;
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,5 +1,7 @@
 //! The commands.
 
+mod audit;
+mod control;
 mod plan;
 
 use std::io::{ErrorKind, Write};
@@ -18,11 +20,17 @@ struct Cli {
 enum Command {
     /// Turn an intent into an ordered plan of skills
     Plan(plan::Args),
+    /// Query, follow, summarise and verify the audit log
+    Audit(audit::Args),
+    #[command(flatten)]
+    Control(control::Command),
 }
 
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Plan(args) => plan::run(args),
+        Command::Audit(args) => audit::run(args),
+        Command::Control(command) => control::run(command),
     };
     outcome.unwrap_or_else(|error| {
         // `repogate … | head` is not a failure.

@@ -1,0 +1,8 @@
+//! `repogate audit`.
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> anyhow::Result<std::process::ExitCode> {
+    anyhow::bail!("the log is not built yet")
+}

@@ -1,0 +1,116 @@
+//! The `agents` and `defaults` sections.
+
+use std::fmt;
+
+use anyhow::ensure;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Deserializer, Error, MapAccess, Visitor};
+use serde::{Deserialize, Serialize};
+
+use super::SecretSource;
+use crate::policy::{Action, ActionSet, Agent, HostRule, Mode, Pattern, Patterns, RepoPattern};
+
+/// Fit for the user part of a proxy URL, a metric's label and a log.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct AgentName(String);
+
+impl std::str::FromStr for AgentName {
+    type Err = String;
+    fn from_str(name: &str) -> Result<Self, String> {
+        if (1..=64).contains(&name.len())
+            && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
+        {
+            return Ok(Self(name.to_owned()));
+        }
+        Err(format!(
+            "{name:?} cannot name an agent: use up to 64 letters, digits, dots, dashes and underscores"
+        ))
+    }
+}
+
+crate::text::try_from_string!(AgentName);
+
+impl fmt::Display for AgentName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// What an agent leaves out, it takes from `defaults`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct AgentSettings {
+    pub secret: Option<SecretSource>,
+    /// A GitHub token of the agent's own, in place of the shared credential.
+    pub token: Option<SecretSource>,
+    pub mode: Option<Mode>,
+    pub repos: Option<Vec<RepoPattern>>,
+    pub read_repos: Option<Vec<RepoPattern>>,
+    pub branches: Option<Vec<Pattern>>,
+    pub allow: Option<Vec<Action>>,
+    /// Adds to the default's, so that naming one more action does not hand the others back.
+    pub deny: Vec<Action>,
+    pub hosts: Option<Vec<HostEntry>>,
+    pub require_plan: Option<bool>,
+    pub public_reads: Option<bool>,
+}
+
+impl AgentSettings {
+    pub(super) fn agent(&self, name: &AgentName, defaults: &Self) -> anyhow::Result<Agent> {
+        fn list<'a, T: Clone>(
+            own: &'a Option<Vec<T>>,
+            default: &'a Option<Vec<T>>,
+        ) -> impl Iterator<Item = T> {
+            own.as_ref().or(default.as_ref()).into_iter().flatten().cloned()
+        }
+        ensure!(self.secret.is_some(), "agents.{name}: `secret` is missing; add `secret: {{env: NAME}}`");
+        let mode = self.mode.or(defaults.mode).unwrap_or_default();
+        let denied = self.deny.iter().chain(&defaults.deny).copied().collect();
+        let branches = self.branches.clone().or_else(|| defaults.branches.clone());
+        Ok(Agent {
+            name: name.to_string(),
+            mode,
+            actions: ActionSet::of_mode(mode)
+                .union(list(&self.allow, &defaults.allow).collect())
+                .without(denied),
+            denied,
+            repos: Patterns::granting(list(&self.repos, &defaults.repos).map(|repo| repo.0)),
+            read_repos: Patterns::granting(list(&self.read_repos, &defaults.read_repos).map(|repo| repo.0)),
+            branches: Patterns::granting(
+                branches.unwrap_or_else(|| "agent/**".parse().into_iter().collect()),
+            ),
+            hosts: list(&self.hosts, &defaults.hosts).map(|entry| entry.0).collect(),
+            require_plan: self.require_plan.or(defaults.require_plan).unwrap_or(false),
+            public_reads: self.public_reads.or(defaults.public_reads).unwrap_or(false),
+        })
+    }
+}
+
+/// A host's name alone, or a map with its options.
+#[derive(Clone, Debug, Serialize)]
+pub struct HostEntry(HostRule);
+
+impl<'de> Deserialize<'de> for HostEntry {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct NameOrMap;
+
+        impl<'de> Visitor<'de> for NameOrMap {
+            type Value = HostRule;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a host name, or {host: NAME, private: true}")
+            }
+
+            fn visit_str<E: Error>(self, name: &str) -> Result<HostRule, E> {
+                Ok(HostRule { host: name.parse().map_err(E::custom)?, private: false })
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<HostRule, A::Error> {
+                HostRule::deserialize(MapAccessDeserializer::new(map))
+            }
+        }
+
+        deserializer.deserialize_any(NameOrMap).map(Self)
+    }
+}

@@ -1,0 +1,1 @@
+//! Epics, tasks and the gate as a state machine.

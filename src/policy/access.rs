@@ -1,0 +1,103 @@
+//! What a request does, in terms that do not depend on its protocol.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Action, RepoName};
+
+/// One thing that a request does. It holds every fact that the verdict needs, so that a logged
+/// access can be judged again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Access {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repo: Option<RepoName>,
+    pub action: Action,
+    #[serde(flatten)]
+    pub subject: Option<Subject>,
+    /// The repository's name came from GitHub, not from the agent, which must not learn it from a denial.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub looked_up: bool,
+    /// GitHub answers this only to a credential, so `public_reads` cannot serve it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_credential: bool,
+}
+
+/// The part of a repository, or the host, that an action is applied to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Subject {
+    Ref(Box<RefChange>),
+    /// A file, or with a closing slash everything in a folder.
+    Path(String),
+    /// A label that is added, removed or renamed.
+    Label(String),
+    /// The kind of secret that the request carries; never its value.
+    Secret(String),
+    Host(Box<Destination>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RefChange {
+    /// In full: `refs/heads/main`.
+    pub name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub default_branch: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Destination {
+    pub name: String,
+    pub port: u16,
+}
+
+impl RefChange {
+    pub fn branch(&self) -> Option<&str> {
+        self.name.strip_prefix("refs/heads/")
+    }
+}
+
+impl Access {
+    pub fn new(repo: RepoName, action: Action) -> Self {
+        Self { repo: Some(repo), ..Self::without_repo(action) }
+    }
+
+    pub fn without_repo(action: Action) -> Self {
+        Self { repo: None, action, subject: None, looked_up: false, needs_credential: false }
+    }
+
+    pub fn host(name: &str, port: u16) -> Self {
+        let destination = Destination { name: name.to_owned(), port };
+        Self::without_repo(Action::HostRequest).on(Subject::Host(Box::new(destination)))
+    }
+
+    pub fn on(self, subject: Subject) -> Self {
+        Self { subject: Some(subject), ..self }
+    }
+
+    pub fn ref_change(&self) -> Option<&RefChange> {
+        match &self.subject {
+            Some(Subject::Ref(change)) => Some(change),
+            _ => None,
+        }
+    }
+}
+
+/// "ref.write of refs/heads/main in acme/widgets".
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.action.name())?;
+        match &self.subject {
+            Some(Subject::Ref(change)) => write!(f, " of {}", change.name)?,
+            Some(Subject::Path(path)) => write!(f, " of {path}")?,
+            Some(Subject::Label(label)) => write!(f, " with label {label:?}")?,
+            Some(Subject::Host(host)) => write!(f, " to {}:{}", host.name, host.port)?,
+            Some(Subject::Secret(_)) | None => {}
+        }
+        self.repo.as_ref().map_or(Ok(()), |repo| write!(f, " in {repo}"))
+    }
+}

@@ -1,0 +1,52 @@
+//! One agent's rights.
+
+use super::{ActionSet, HostRule, Mode, Patterns, RepoName};
+
+#[derive(Clone, Debug, Default)]
+pub struct Agent {
+    pub name: String,
+    pub mode: Mode,
+    /// The mode's actions, with `allow` added and `deny` taken away.
+    pub actions: ActionSet,
+    pub denied: ActionSet,
+    pub repos: Patterns,
+    pub read_repos: Patterns,
+    pub branches: Patterns,
+    pub hosts: Vec<HostRule>,
+    pub require_plan: bool,
+    pub public_reads: bool,
+}
+
+/// How far an agent's rights go in one repository.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    None,
+    Read,
+    /// All of the agent's actions.
+    Full,
+}
+
+impl Agent {
+    /// Where both lists match, the more exact pattern wins, and on a tie `read_repos` does.
+    pub fn reach(&self, repo: &RepoName) -> Reach {
+        let repo = repo.as_str();
+        match (self.repos.matches(repo), self.read_repos.matches(repo)) {
+            (false, false) => Reach::None,
+            (true, false) => Reach::Full,
+            (true, true) if self.repos.precision(repo) > self.read_repos.precision(repo) => Reach::Full,
+            (_, true) => Reach::Read,
+        }
+    }
+
+    pub fn can_read(&self, repo: &RepoName) -> bool {
+        self.reach(repo) != Reach::None
+    }
+
+    pub fn can_write(&self, repo: &RepoName) -> bool {
+        self.reach(repo) == Reach::Full && self.actions.iter().any(|action| action.is_write())
+    }
+
+    pub fn host_rule(&self, host: &str, port: u16) -> Option<&HostRule> {
+        self.hosts.iter().find(|rule| rule.host.matches(host, port))
+    }
+}
