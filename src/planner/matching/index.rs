@@ -1,0 +1,192 @@
+//! An inverted index of the registry, so that a phrase costs only the skills that share its words.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::planner::skill::Skill;
+use crate::planner::words::{Word, has_meaning, stem, words};
+
+/// How slowly repeats of a word stop counting (BM25's k1).
+const SATURATION: f64 = 3.0;
+/// How much a wordy skill is marked down (BM25's b).
+const LENGTH_PENALTY: f64 = 0.5;
+
+/// A stem's number.
+pub type Term = u32;
+
+/// Where in a skill a word stands, the most telling place first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Field {
+    Name,
+    Capabilities,
+    Tags,
+    Domain,
+    Description,
+    #[strum(serialize = "trigger phrases")]
+    Triggers,
+}
+
+impl Field {
+    fn weight(self) -> f64 {
+        match self {
+            Self::Name => 6.0,
+            Self::Tags => 2.0,
+            Self::Description => 1.5,
+            Self::Capabilities | Self::Domain => 1.0,
+            Self::Triggers => 0.6,
+        }
+    }
+}
+
+/// What is looked up: a stem, or two that stand side by side.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Key {
+    Stem(Term),
+    Pair(Term, Term),
+}
+
+/// One skill's use of a key.
+pub struct Posting {
+    pub skill: u32,
+    /// Between 0 and 1: how much the skill is about it.
+    pub strength: f32,
+    /// The most telling field that holds it.
+    pub field: Field,
+}
+
+/// A name, tag, capability or sentence of a skill.
+pub struct Statement {
+    pub field: Field,
+    pub terms: Vec<Term>,
+}
+
+/// What is known of one skill.
+pub struct Profile {
+    pub statements: Vec<Statement>,
+    /// For each capability, its distinct words, sorted and not stemmed.
+    pub capability_words: Vec<Vec<Word>>,
+}
+
+#[derive(Default)]
+pub struct Index {
+    terms: HashMap<Word, Term>,
+    /// Each list is sorted by skill.
+    postings: HashMap<Key, Vec<Posting>>,
+    profiles: Vec<Profile>,
+    /// The skills that have each whole name.
+    names: HashMap<Vec<Term>, Vec<usize>>,
+    /// Stems that the registry joins by "and" or "or".
+    conjoined: HashSet<(Term, Term)>,
+}
+
+impl Index {
+    pub fn new(skills: &[Skill]) -> Self {
+        let mut index = Self::default();
+        let mut seen = HashMap::default();
+        let profiles: Vec<_> = skills.iter().map(|skill| index.read(skill, &mut seen)).collect();
+        let length = |profile: &Profile| profile.statements.iter().map(|s| s.terms.len()).sum::<usize>();
+        let mean = profiles.iter().map(length).sum::<usize>().max(1) as f64 / profiles.len() as f64;
+        for (number, profile) in profiles.iter().enumerate() {
+            index.post(number, profile, length(profile) as f64 / mean);
+        }
+        Self { profiles, ..index }
+    }
+
+    pub fn term(&self, stem: &str) -> Option<Term> {
+        self.terms.get(stem).copied()
+    }
+
+    pub fn postings(&self, key: Key) -> &[Posting] {
+        self.postings.get(&key).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn posting(&self, key: Key, skill: usize) -> Option<&Posting> {
+        let postings = self.postings(key);
+        postings.get(postings.binary_search_by_key(&skill, |posting| posting.skill as usize).ok()?)
+    }
+
+    pub fn profile(&self, skill: usize) -> Option<&Profile> {
+        self.profiles.get(skill)
+    }
+
+    pub fn skill_count(&self) -> usize {
+        self.profiles.len()
+    }
+
+    /// How telling a key is that `holders` skills have (BM25's inverse document frequency).
+    pub fn rarity(&self, holders: usize) -> f64 {
+        ((self.skill_count() as f64 + 1.0) / (holders.max(1) as f64 + 0.5)).ln().max(f64::EPSILON)
+    }
+
+    /// The skills of which `terms` is a whole name.
+    pub fn named(&self, terms: &[Term]) -> &[usize] {
+        self.names.get(terms).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn conjoins(&self, left: Term, right: Term) -> bool {
+        self.conjoined.contains(&(left, right))
+    }
+
+    /// `seen` remembers each word's term, since stemming is the slow part of loading.
+    fn read(&mut self, skill: &Skill, seen: &mut HashMap<Word, Option<Term>>) -> Profile {
+        let texts = (skill.names().map(|name| (Field::Name, name.as_str())))
+            .chain(skill.capabilities.iter().map(|text| (Field::Capabilities, text.as_str())))
+            .chain(skill.tags.iter().map(|tag| (Field::Tags, tag.as_str())))
+            .chain([(Field::Domain, skill.domain.as_str())])
+            .chain(skill.description.split([',', '.', ';', ':']).map(|clause| (Field::Description, clause)))
+            .chain(skill.trigger_phrases.iter().map(|text| (Field::Triggers, text.as_str())));
+        let statements = texts
+            .map(|(field, text)| Statement { field, terms: self.number(text, seen) })
+            .filter(|statement| !statement.terms.is_empty())
+            .collect();
+        let distinct_words = |capability: &String| {
+            let mut all: Vec<_> = words(capability).collect();
+            all.sort_unstable();
+            all.dedup();
+            all
+        };
+        Profile { statements, capability_words: skill.capabilities.iter().map(distinct_words).collect() }
+    }
+
+    fn number(&mut self, text: &str, seen: &mut HashMap<Word, Option<Term>>) -> Vec<Term> {
+        let mut terms = Vec::new();
+        let mut after_conjunction = false;
+        for word in words(text) {
+            let is_conjunction = word == "and" || word == "or";
+            let term = *seen.entry(word).or_insert_with_key(|word| {
+                let next = self.terms.len() as Term;
+                has_meaning(word).then(|| *self.terms.entry(stem(word)).or_insert(next))
+            });
+            if let (true, Some(left), Some(right)) = (after_conjunction, terms.last(), term) {
+                self.conjoined.insert((*left, right));
+            }
+            terms.extend(term);
+            after_conjunction = is_conjunction;
+        }
+        terms
+    }
+
+    fn post(&mut self, number: usize, profile: &Profile, relative_length: f64) {
+        let mut counts: HashMap<Key, (f64, Field)> = HashMap::default();
+        for Statement { field, terms } in &profile.statements {
+            let pairs = terms.iter().zip(terms.iter().skip(1)).map(|(a, b)| Key::Pair(*a, *b));
+            for key in terms.iter().map(|term| Key::Stem(*term)).chain(pairs) {
+                let (count, best) = counts.entry(key).or_insert((0.0, *field));
+                // Names come first and repeat one another, so together they count once.
+                *count = if *field == Field::Name { field.weight() } else { *count + field.weight() };
+                *best = (*best).min(*field);
+            }
+            if *field == Field::Name {
+                let holders = self.names.entry(terms.clone()).or_default();
+                if holders.last() != Some(&number) {
+                    holders.push(number);
+                }
+            }
+        }
+        let damping = SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * relative_length);
+        for (key, (count, field)) in counts {
+            let strength = (count / (count + damping)) as f32;
+            self.postings.entry(key).or_default().push(Posting { skill: number as u32, strength, field });
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! English text as words and stems. Nothing here knows any registry.
+
+use std::sync::LazyLock;
+
+use compact_str::CompactString;
+use foldhash::HashSet;
+use rust_stemmers::{Algorithm, Stemmer};
+
+pub type Word = CompactString;
+type WordList = LazyLock<HashSet<&'static str>>;
+
+/// Left out of a requested capability.
+static FILLERS: WordList = LazyLock::new(|| {
+    list("a an the for to of in on at by with from into i we me us my our please some this that is are be")
+});
+
+/// Grammar and politeness, which say nothing about a subject.
+static FUNCTION_WORDS: WordList = LazyLock::new(|| {
+    list(
+        "about above across actually after again against all already also am among and another any anyone anything
+        around as back because been before being below between both but can cannot cant could did didnt do does doesnt
+        doing dont down during each either else etc even ever every everyone everything few finally first had has have
+        having he hello her here hers hi him his how however if im isnt it its ive just kindly let lets lot many may
+        maybe might more most much must next no nor not now off once only onto or other ours out over own per
+        quite really same shall she should since so someone something soon still such than thank thanks their them
+        themselves then there these they those though through too under until up upon very via vs was were weve what
+        when where whether which while who whom whose why will within without wont would yet you your",
+    )
+});
+
+/// Stems of words that fit a request on any subject: they can tip a ranking but not make a match.
+static LIGHT_STEMS: LazyLock<HashSet<Word>> = LazyLock::new(|| {
+    "add best better big build come create draft figure find get give go good handle help improve keep know like look
+    make need new one plan prepare put run see set show start take tell thing think three try two use want way work write"
+        .split_whitespace()
+        .map(stem)
+        .collect()
+});
+
+/// British endings and their American forms, tried in order.
+const SPELLINGS: [(&str, &str); 16] = [
+    ("isational", "izational"),
+    ("isations", "izations"),
+    ("isation", "ization"),
+    ("ising", "izing"),
+    ("ised", "ized"),
+    ("ises", "izes"),
+    ("ise", "ize"),
+    ("ysing", "yzing"),
+    ("ysed", "yzed"),
+    ("yse", "yze"),
+    ("ysis", "yze"),
+    ("oural", "oral"),
+    ("ours", "ors"),
+    ("our", "or"),
+    ("ammes", "ams"),
+    ("amme", "am"),
+];
+
+fn list(words: &'static str) -> HashSet<&'static str> {
+    words.split_whitespace().collect()
+}
+
+/// The whole words of `text` in lower case. "C++", "M&A" and "don't" are one word each; "team's" is "team".
+pub fn words(text: &str) -> impl Iterator<Item = Word> {
+    text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '\'' | '’' | '&' | '+' | '#')).flat_map(|run| {
+        let is_language = run.ends_with("++") || (run.len() == 2 && run.ends_with('#'));
+        run.split(move |c| !is_language && matches!(c, '+' | '#')).filter_map(|word| {
+            let word = word.strip_suffix("'s").or_else(|| word.strip_suffix("’s")).unwrap_or(word);
+            let letters = word.chars().filter(|c| !matches!(c, '\'' | '’' | '&'));
+            word.contains(char::is_alphanumeric).then(|| letters.flat_map(char::to_lowercase).collect())
+        })
+    })
+}
+
+pub fn is_filler(word: &str) -> bool {
+    FILLERS.contains(word)
+}
+
+/// Whether ranking looks at this word at all.
+pub fn has_meaning(word: &str) -> bool {
+    !is_filler(word) && !FUNCTION_WORDS.contains(word)
+}
+
+pub fn is_light(stem: &str) -> bool {
+    LIGHT_STEMS.contains(stem) || stem.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// What the forms of a word share: "planning" and "plans" give "plan".
+pub fn stem(word: &str) -> Word {
+    // The stemmer's time grows with the square of a word's length, and nothing this long is English.
+    if word.len() > 40 {
+        return word.into();
+    }
+    let respelt = SPELLINGS.iter().find_map(|(british, american)| {
+        let root = word.strip_suffix(british)?;
+        (root.len() >= 3).then(|| format!("{root}{american}"))
+    });
+    Stemmer::create(Algorithm::English).stem(respelt.as_deref().unwrap_or(word)).into()
+}
+
+/// `"a", "b"`, for explanations.
+pub fn quoted<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| format!("\"{}\"", item.as_ref())).collect::<Vec<_>>().join(", ")
+}
+
+/// "1 step", "2 steps".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_are_whole_and_lower_case() {
+        let found: Vec<_> = words("The team’s C++/C# M&A-plan: don't read+write #12 & Étude").collect();
+        assert_eq!(found, ["the", "team", "c++", "c#", "ma", "plan", "dont", "read", "write", "12", "étude"]);
+    }
+
+    #[test]
+    fn forms_and_spellings_share_a_stem() {
+        for (a, b) in [
+            ("planning", "plans"),
+            ("organisation", "organization"),
+            ("analyse", "analysis"),
+            ("behaviour", "behaviors"),
+            ("programme", "programs"),
+            ("prioritising", "prioritize"),
+        ] {
+            assert_eq!(stem(a), stem(b));
+        }
+        assert_ne!(stem("four"), stem("for"));
+    }
+}
