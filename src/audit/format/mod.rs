@@ -1,0 +1,17 @@
+//! What is on disk. Every later release must read what this one writes.
+
+mod chain;
+pub(super) mod folder;
+pub(super) mod line;
+
+pub use chain::Head;
+
+/// The `hex` crate is several times slower, and this runs twice for each request.
+pub(super) fn hex_digits<const DIGITS: usize>(bytes: &[u8]) -> [u8; DIGITS] {
+    let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
+    let mut digits = [0; DIGITS];
+    for (pair, byte) in digits.as_chunks_mut().0.iter_mut().zip(bytes) {
+        *pair = [digit(byte >> 4), digit(byte & 15)];
+    }
+    digits
+}

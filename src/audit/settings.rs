@@ -1,0 +1,114 @@
+//! The `audit:` section of the configuration.
+
+use std::str::FromStr;
+
+use jiff::{SignedDuration, Span, SpanRelativeTo};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Settings {
+    /// The current file is closed at this size, or at this age.
+    pub rotate_size: Size,
+    pub rotate_age: Period,
+    pub compress: bool,
+    /// The oldest files are deleted while the log is larger than this, or they are older than this.
+    pub max_size: Size,
+    pub max_age: Period,
+    /// Copy every line to standard output too.
+    pub stdout: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            rotate_size: Size(64 << 20),
+            rotate_age: Period(SignedDuration::from_hours(24)),
+            compress: true,
+            max_size: Size(10 << 30),
+            max_age: Period(SignedDuration::from_hours(400 * 24)),
+            stdout: false,
+        }
+    }
+}
+
+/// Bytes, written with a unit: `64MB`, `1.5 GiB`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Size(pub u64);
+
+impl FromStr for Size {
+    type Err = String;
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let text = typed.trim().to_ascii_lowercase();
+        let (number, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(0));
+        let scale = ["k", "m", "g", "t"].iter().zip(1..).find_map(|(prefix, power)| {
+            match unit.strip_prefix(prefix)? {
+                "" | "b" => Some(1000f64.powi(power)),
+                "i" | "ib" => Some(1024f64.powi(power)),
+                _ => None,
+            }
+        });
+        match (number.trim().parse::<f64>(), scale.or((unit == "b").then_some(1.0))) {
+            (Ok(number), Some(scale)) if number * scale >= 1000.0 => Ok(Self((number * scale) as u64)),
+            _ => Err(format!("{typed:?} is not a size of 1KB or more: write it like 64MB or 10GiB")),
+        }
+    }
+}
+
+impl From<Size> for String {
+    fn from(Size(bytes): Size) -> Self {
+        let unit = [(30, "GiB"), (20, "MiB")].into_iter().find(|(shift, _)| bytes.trailing_zeros() >= *shift);
+        let (shift, unit) = unit.unwrap_or((0, "B"));
+        format!("{}{unit}", bytes >> shift)
+    }
+}
+
+/// A length of time above zero: `90s`, `12h`, `30d`, `2 weeks`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Period(pub SignedDuration);
+
+impl FromStr for Period {
+    type Err = String;
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let span = typed.trim().to_ascii_lowercase().parse::<Span>();
+        match span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())) {
+            Ok(length) if length.is_positive() => Ok(Self(length)),
+            _ => Err(format!("{typed:?} is not a length of time: write it like 15m, 12h or 30d")),
+        }
+    }
+}
+
+impl From<Period> for String {
+    fn from(Period(length): Period) -> Self {
+        format!("{length:#}")
+    }
+}
+
+crate::text::try_from_string!(Size, Period);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_and_periods_read_as_people_write_them() {
+        for (typed, bytes) in [("64MB", 64_000_000), (" 1.5 gib ", 3 << 29), ("2Ki", 2048), ("4096B", 4096)] {
+            assert_eq!(typed.parse(), Ok(Size(bytes)), "{typed}");
+        }
+        for typed in ["", "100", "0MB", "-1GB", "5 parsecs", "GB"] {
+            assert!(typed.parse::<Size>().is_err(), "{typed}");
+        }
+        assert_eq!(" 2 Weeks".parse(), Ok(Period(SignedDuration::from_hours(336))));
+        for typed in ["30", "0s", "-1h", "soon"] {
+            assert!(typed.parse::<Period>().is_err(), "{typed}");
+        }
+    }
+
+    #[test]
+    fn printed_settings_read_back() {
+        let printed = serde_yaml::to_string(&Settings::default()).unwrap();
+        assert_eq!(serde_yaml::from_str::<Settings>(&printed).unwrap(), Settings::default());
+    }
+}
