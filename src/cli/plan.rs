@@ -33,6 +33,9 @@ pub struct Args {
     /// Print the plan as JSON and save nothing
     #[arg(long)]
     json: bool,
+    /// Exit with status 1 if validation finds anything, even a warning
+    #[arg(long)]
+    strict: bool,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -46,7 +49,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let json = serde_json::to_string_pretty(&plan)? + "\n";
     if args.json {
         io::stdout().write_all(json.as_bytes())?;
-        for issue in validation.issues.iter().filter(|issue| issue.severity == Severity::Error) {
+        for issue in validation.issues.iter().filter(|issue| args.strict || issue.severity == Severity::Error)
+        {
             writeln!(io::stderr(), "repogate: {}: {}", issue.code, printable(&issue.message))?;
         }
     } else {
@@ -57,7 +61,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         writeln!(out, "\nSaved to {}", args.out.display())?;
     }
-    Ok(if validation.is_valid { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if args.strict && !validation.issues.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 fn load(path: &Path) -> anyhow::Result<Registry> {

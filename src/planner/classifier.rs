@@ -24,12 +24,15 @@ pub struct ClassifierSettings {
     pub models: Models,
 }
 
-/// The model for each tier. The names are passed on as they are.
+/// The model for each tier. repogate only passes the names on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Models {
+    #[serde(deserialize_with = "model")]
     pub simple: String,
+    #[serde(deserialize_with = "model")]
     pub medium: String,
+    #[serde(deserialize_with = "model")]
     pub complex: String,
 }
 
@@ -120,5 +123,13 @@ fn keywords<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D
             Err(serde::de::Error::custom(format!("the keyword {keyword:?} has no letter or digit")))
         }
         None => Ok(keywords),
+    }
+}
+
+fn model<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let name: String = null_as_default(deserializer)?;
+    match name.trim() {
+        "" => Err(serde::de::Error::custom("a model's name is empty")),
+        name => Ok(name.to_owned()),
     }
 }

@@ -1,26 +1,12 @@
 //! What a GitHub issue's Markdown asks for.
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use super::words::words;
 
-/// A heading with one of these words opens a section that describes rather than asks.
-const BACKGROUND_HEADINGS: [&str; 14] = [
-    "actual",
-    "alternatives",
-    "conduct",
-    "environment",
-    "logs",
-    "non",
-    "out",
-    "output",
-    "references",
-    "repro",
-    "reproduce",
-    "reproduction",
-    "version",
-    "versions",
-];
+/// A heading with one of these opens a section that describes rather than asks.
+const BACKGROUND: &str = "actual behavior, actual behaviour, actual result, alternatives, code of conduct, environment, \
+    log output, logs, non goals, out of scope, references, repro, reproduce, reproduction, system info, version";
 
 /// A paragraph or list item, as plain text.
 #[derive(Debug, Default, PartialEq)]
@@ -49,13 +35,16 @@ pub fn passages(body: &str) -> Vec<Passage> {
     // For each open list: whether it is numbered, and whether an item has been seen.
     let mut lists: Vec<(bool, bool)> = Vec::new();
     let mut hidden_depth = 0usize;
-    let mut in_background = false;
+    // The level of the heading that opened a background section.
+    let mut background = None;
     for event in Parser::new_ext(body, Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH) {
         if ends_passage(&event) && !current.text.trim().is_empty() {
             let passage = std::mem::take(&mut current);
-            if matches!(event, Event::End(TagEnd::Heading(_))) {
-                in_background = words(&passage.text).any(|word| BACKGROUND_HEADINGS.contains(&word.as_str()));
-            } else if !in_background && passage.kind != Kind::Done {
+            if let Event::End(TagEnd::Heading(level)) = event {
+                if background.is_none_or(|opened: HeadingLevel| level <= opened) {
+                    background = is_background(&passage.text).then_some(level);
+                }
+            } else if background.is_none() && passage.kind != Kind::Done {
                 passages.push(passage);
             }
         }
@@ -77,6 +66,10 @@ pub fn passages(body: &str) -> Vec<Passage> {
             _ => {}
         }
     }
+    // An issue form's own boxes speak of the author: "I am willing to send a pull request".
+    let is_pledge =
+        |text: &str| words(text).next().is_some_and(|word| matches!(word.as_str(), "i" | "im" | "ive"));
+    passages.retain(|passage| passage.kind != Kind::Request || !is_pledge(&passage.text));
     if passages.iter().any(|passage| passage.kind == Kind::Request) {
         passages.retain(|passage| passage.kind == Kind::Request);
     }
@@ -85,6 +78,13 @@ pub fn passages(body: &str) -> Vec<Passage> {
         passage.text = prose.join(" ");
     }
     passages
+}
+
+/// A long heading is a topic of its own, whatever words it has: "Add a version flag to the command".
+fn is_background(heading: &str) -> bool {
+    let heading: Vec<_> = words(heading).collect();
+    let padded = format!(" {} ", heading.join(" "));
+    heading.len() <= 4 && BACKGROUND.split(", ").any(|sign| padded.contains(&format!(" {sign} ")))
 }
 
 fn ends_passage(event: &Event) -> bool {

@@ -30,8 +30,10 @@ static FUNCTION_WORDS: WordList = LazyLock::new(|| {
 
 /// Stems of words that fit a request on any subject: they can tip a ranking but not make a match.
 static LIGHT_STEMS: LazyLock<HashSet<Word>> = LazyLock::new(|| {
-    "add best better big build come create draft figure find get give go good handle help improve keep know like look
-    make need new one plan prepare put run see set show start take tell thing think three try two use want way work write"
+    "add apply ask best better big build come conduct create day deal decide draft explain figure find get give go
+    good great handle help improve keep know launch less like look make month need new one people plan prepare put
+    recommend reduce run see set show start sure take tell thing think three today try two use want way week work
+    write year"
         .split_whitespace()
         .map(stem)
         .collect()
@@ -56,6 +58,9 @@ const SPELLINGS: [(&str, &str); 16] = [
     ("ammes", "ams"),
     ("amme", "am"),
 ];
+
+/// Words that the stemmer would confuse with others: "department" with "depart", "international" with "internal".
+const OWN_STEMS: [&str; 5] = ["department", "engineer", "international", "organiz", "universit"];
 
 fn list(words: &'static str) -> HashSet<&'static str> {
     words.split_whitespace().collect()
@@ -96,7 +101,18 @@ pub fn stem(word: &str) -> Word {
         let root = word.strip_suffix(british)?;
         (root.len() >= 3).then(|| format!("{root}{american}"))
     });
-    Stemmer::create(Algorithm::English).stem(respelt.as_deref().unwrap_or(word)).into()
+    let word = respelt.as_deref().unwrap_or(word);
+    // The stemmer leaves the plural on abbreviations: "PRs", "KPIs".
+    let is_abbreviation = |root: &&str| {
+        root.len() >= 2
+            && !root.ends_with('s')
+            && !root.trim_end_matches('i').contains(['a', 'e', 'i', 'o', 'u', 'y'])
+    };
+    let word = word.strip_suffix('s').filter(is_abbreviation).unwrap_or(word);
+    match OWN_STEMS.into_iter().find(|own| word.starts_with(own)) {
+        Some(own) => own.into(),
+        None => Stemmer::create(Algorithm::English).stem(word).into(),
+    }
 }
 
 /// `"a", "b"`, for explanations.
@@ -123,6 +139,7 @@ mod tests {
     fn forms_and_spellings_share_a_stem() {
         for (a, b) in [
             ("planning", "plans"),
+            ("kpi", "kpis"),
             ("organisation", "organization"),
             ("analyse", "analysis"),
             ("behaviour", "behaviors"),
@@ -132,5 +149,6 @@ mod tests {
             assert_eq!(stem(a), stem(b));
         }
         assert_ne!(stem("four"), stem("for"));
+        assert_ne!(stem("internal"), stem("international"));
     }
 }

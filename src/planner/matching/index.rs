@@ -1,14 +1,17 @@
 //! An inverted index of the registry, so that a phrase costs only the skills that share its words.
 
+use std::collections::BTreeMap;
+use std::ops::Bound;
+
 use foldhash::{HashMap, HashSet};
 
 use crate::planner::skill::Skill;
 use crate::planner::words::{Word, has_meaning, stem, words};
 
 /// How slowly repeats of a word stop counting (BM25's k1).
-const SATURATION: f64 = 3.0;
+const SATURATION: f64 = 7.0;
 /// How much a wordy skill is marked down (BM25's b).
-const LENGTH_PENALTY: f64 = 0.5;
+const LENGTH_PENALTY: f64 = 0.75;
 
 /// A stem's number.
 pub type Term = u32;
@@ -29,11 +32,12 @@ pub enum Field {
 impl Field {
     fn weight(self) -> f64 {
         match self {
-            Self::Name => 6.0,
-            Self::Tags => 2.0,
-            Self::Description => 1.5,
-            Self::Capabilities | Self::Domain => 1.0,
-            Self::Triggers => 0.6,
+            Self::Name => 7.0,
+            Self::Tags => 3.0,
+            Self::Description => 2.5,
+            Self::Capabilities => 1.0,
+            Self::Domain => 1.5,
+            Self::Triggers => 0.5,
         }
     }
 }
@@ -63,13 +67,18 @@ pub struct Statement {
 /// What is known of one skill.
 pub struct Profile {
     pub statements: Vec<Statement>,
+    /// The number of its domain.
+    pub domain: Option<usize>,
     /// For each capability, its distinct words, sorted and not stemmed.
     pub capability_words: Vec<Vec<Word>>,
 }
 
 #[derive(Default)]
 pub struct Index {
-    terms: HashMap<Word, Term>,
+    terms: BTreeMap<Word, Term>,
+    /// For each term, the first word that had it.
+    spellings: Vec<Word>,
+    domain_sizes: Vec<usize>,
     /// Each list is sorted by skill.
     postings: HashMap<Key, Vec<Posting>>,
     profiles: Vec<Profile>,
@@ -83,7 +92,16 @@ impl Index {
     pub fn new(skills: &[Skill]) -> Self {
         let mut index = Self::default();
         let mut seen = HashMap::default();
-        let profiles: Vec<_> = skills.iter().map(|skill| index.read(skill, &mut seen)).collect();
+        let mut profiles: Vec<_> = skills.iter().map(|skill| index.read(skill, &mut seen)).collect();
+        let mut domains: BTreeMap<&str, Vec<&mut Profile>> = BTreeMap::new();
+        for (skill, profile) in skills.iter().zip(&mut profiles).filter(|(skill, _)| !skill.domain.is_empty())
+        {
+            domains.entry(&skill.domain).or_default().push(profile);
+        }
+        for (number, members) in domains.into_values().enumerate() {
+            index.domain_sizes.push(members.len());
+            members.into_iter().for_each(|profile| profile.domain = Some(number));
+        }
         let length = |profile: &Profile| profile.statements.iter().map(|s| s.terms.len()).sum::<usize>();
         let mean = profiles.iter().map(length).sum::<usize>().max(1) as f64 / profiles.len() as f64;
         for (number, profile) in profiles.iter().enumerate() {
@@ -113,9 +131,36 @@ impl Index {
         self.profiles.len()
     }
 
-    /// How telling a key is that `holders` skills have (BM25's inverse document frequency).
+    /// How many skills use a term.
+    pub fn holders(&self, term: Term) -> usize {
+        self.postings(Key::Stem(term)).len()
+    }
+
+    /// How telling a word is that `holders` skills use (BM25's inverse document frequency).
     pub fn rarity(&self, holders: usize) -> f64 {
-        ((self.skill_count() as f64 + 1.0) / (holders.max(1) as f64 + 0.5)).ln().max(f64::EPSILON)
+        ((self.skill_count() as f64 + 1.0) / (holders as f64 + 0.5)).ln()
+    }
+
+    pub fn weight(&self, term: Term) -> f64 {
+        self.rarity(self.holders(term))
+    }
+
+    /// How many skills each domain has.
+    pub fn domain_sizes(&self) -> &[usize] {
+        &self.domain_sizes
+    }
+
+    /// A word of the registry that has this stem.
+    pub fn spelling(&self, term: Term) -> &str {
+        self.spellings.get(term as usize).map_or("", Word::as_str)
+    }
+
+    /// The stems that begin with `start`, in order.
+    pub fn stems_from<'a>(&'a self, start: &'a str) -> impl Iterator<Item = (&'a str, Term)> {
+        let onwards = self.terms.range::<str, _>((Bound::Included(start), Bound::Unbounded));
+        onwards
+            .map(|(stem, term)| (stem.as_str(), *term))
+            .take_while(move |(stem, _)| stem.starts_with(start))
     }
 
     /// The skills of which `terms` is a whole name.
@@ -145,7 +190,11 @@ impl Index {
             all.dedup();
             all
         };
-        Profile { statements, capability_words: skill.capabilities.iter().map(distinct_words).collect() }
+        Profile {
+            statements,
+            domain: None,
+            capability_words: skill.capabilities.iter().map(distinct_words).collect(),
+        }
     }
 
     fn number(&mut self, text: &str, seen: &mut HashMap<Word, Option<Term>>) -> Vec<Term> {
@@ -154,8 +203,12 @@ impl Index {
         for word in words(text) {
             let is_conjunction = word == "and" || word == "or";
             let term = *seen.entry(word).or_insert_with_key(|word| {
-                let next = self.terms.len() as Term;
-                has_meaning(word).then(|| *self.terms.entry(stem(word)).or_insert(next))
+                has_meaning(word).then(|| {
+                    *self.terms.entry(stem(word)).or_insert_with(|| {
+                        self.spellings.push(word.clone());
+                        self.spellings.len() as Term - 1
+                    })
+                })
             });
             if let (true, Some(left), Some(right)) = (after_conjunction, terms.last(), term) {
                 self.conjoined.insert((*left, right));

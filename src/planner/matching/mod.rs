@@ -5,6 +5,8 @@ mod explain;
 mod index;
 mod jaccard;
 mod query;
+mod relevance;
+mod senses;
 
 pub use index::Index;
 

@@ -1,17 +1,22 @@
 //! A phrase in the registry's terms.
 
-use super::index::{Field, Index, Key, Term};
+use super::index::{Field, Index, Key, Posting, Term};
+use super::senses::{Sense, senses};
 use crate::planner::intent::{Phrase, Separator};
 use crate::planner::words::{Word, has_meaning, is_light, stem};
 
 /// What a word such as "create" counts for, beside a word that names a subject.
 const LIGHT_WEIGHT: f64 = 0.4;
 
+/// The first half of a compound word is shorter than this.
+const MAX_PART_BYTES: usize = 10;
+
 /// A meaningful word of the phrase.
 pub struct QueryWord {
     pub typed: Word,
     /// `None` if no skill uses the word.
     pub term: Option<Term>,
+    pub senses: Vec<Sense>,
     pub weight: f64,
     pub is_light: bool,
 }
@@ -27,21 +32,15 @@ impl Query {
     pub fn new(phrase: &Phrase, index: &Index) -> Self {
         let mut query = Self { words: Vec::new(), sequence: Vec::new() };
         let mut stems = Vec::new();
-        let mut rest = phrase.words.iter().peekable();
-        while let Some(word) = rest.next() {
-            let (typed, stem) = match rest.peek().and_then(|next| compound(word, next, phrase, index)) {
-                Some(stem) => {
-                    (rest.next().map_or_else(Word::default, |next| word.clone() + " " + next), stem)
-                }
-                None if has_meaning(word) => (word.clone(), stem(word)),
-                None => continue,
-            };
+        for (typed, stem) in stems_of(phrase, index) {
             let term = index.term(&stem);
             query.sequence.push(term);
             if !stems.contains(&stem) {
                 let is_light = is_light(&stem);
-                let weight = index.rarity(holders(term, index)) * if is_light { LIGHT_WEIGHT } else { 1.0 };
-                query.words.push(QueryWord { typed, term, weight, is_light });
+                let senses = senses(&stem, index);
+                let weight = senses.first().map_or(0.0, |sense| index.weight(sense.term));
+                let weight = weight * if is_light { LIGHT_WEIGHT } else { 1.0 };
+                query.words.push(QueryWord { typed, term, senses, weight, is_light });
                 stems.push(stem);
             }
         }
@@ -69,7 +68,7 @@ impl Query {
 
     /// Whether the phrase holds every one of `terms`.
     pub fn holds(&self, terms: &[Term]) -> bool {
-        terms.iter().all(|term| self.sequence.contains(&Some(*term)))
+        terms.iter().all(|term| self.words.iter().any(|word| word.is_in(&[*term])))
     }
 
     /// Whether `terms` holds the whole subject.
@@ -79,13 +78,64 @@ impl Query {
 }
 
 impl QueryWord {
+    /// What one reading counts for: never more than the word itself would.
+    pub fn weight_of(&self, sense: Sense, index: &Index) -> f64 {
+        let ceiling = if self.term.is_some() || self.is_light { self.weight } else { f64::INFINITY };
+        sense.likeness * index.weight(sense.term).min(ceiling)
+    }
+
+    /// The reading that `skill` is most about, and where it stands there.
+    pub fn found_in<'i>(&self, skill: usize, index: &'i Index) -> Option<(Sense, &'i Posting)> {
+        let found = self
+            .senses
+            .iter()
+            .filter_map(|sense| Some((*sense, index.posting(Key::Stem(sense.term), skill)?)));
+        let worth = |(sense, posting): &(Sense, &Posting)| {
+            self.weight_of(*sense, index) * f64::from(posting.strength)
+        };
+        found.min_by(|a, b| worth(b).total_cmp(&worth(a)))
+    }
+
     fn is_in(&self, terms: &[Term]) -> bool {
-        self.term.is_some_and(|term| terms.contains(&term))
+        self.likeness_to(terms) > 0.0
+    }
+
+    /// How nearly `terms` holds this word: 1 for the word itself, 0 if not at all.
+    pub fn likeness_to(&self, terms: &[Term]) -> f64 {
+        self.senses.iter().find(|sense| terms.contains(&sense.term)).map_or(0.0, |sense| sense.likeness)
     }
 }
 
 fn holders(term: Option<Term>, index: &Index) -> usize {
-    term.map_or(0, |term| index.postings(Key::Stem(term)).len())
+    term.map_or(0, |term| index.holders(term))
+}
+
+/// Each meaningful word and its stem, with words joined or parted as the registry writes them.
+fn stems_of(phrase: &Phrase, index: &Index) -> Vec<(Word, Word)> {
+    let mut stems = Vec::new();
+    let mut rest = phrase.words.iter().peekable();
+    while let Some(word) = rest.next() {
+        if let Some(joined) = rest.peek().and_then(|next| compound(word, next, phrase, index)) {
+            stems.extend(rest.next().map(|next| (word.clone() + " " + next, joined)));
+        } else if has_meaning(word) {
+            let whole = stem(word);
+            match index.term(&whole).is_none().then(|| parts(word, index)).flatten() {
+                Some(parts) => stems.extend(parts.map(|part| (part.into(), stem(part)))),
+                None => stems.push((word.clone(), whole)),
+            }
+        }
+    }
+    stems
+}
+
+/// The halves of a word that the registry writes as two: "helpdesk".
+fn parts<'w>(word: &'w str, index: &Index) -> Option<[&'w str; 2]> {
+    (1..word.len().min(MAX_PART_BYTES)).filter_map(|at| word.split_at_checked(at)).find_map(
+        |(first, second)| {
+            let pair = Key::Pair(index.term(&stem(first))?, index.term(&stem(second))?);
+            (!index.postings(pair).is_empty()).then_some([first, second])
+        },
+    )
 }
 
 /// The stem of two words that the registry mostly writes as one: "front end", "on-boarding".
@@ -94,6 +144,10 @@ fn compound(first: &Word, second: &Word, phrase: &Phrase, index: &Index) -> Opti
         return None;
     }
     let joined = stem(&(first.clone() + second));
+    // "set up" is no more telling for being written as one word.
+    if is_light(&stem(first)) && !has_meaning(second) {
+        return None;
+    }
     let as_one = holders(Some(index.term(&joined)?), index);
     let parts = (index.term(&stem(first)), index.term(&stem(second)));
     let as_two = parts.0.zip(parts.1).map_or(0, |(a, b)| index.postings(Key::Pair(a, b)).len());
