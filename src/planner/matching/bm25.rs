@@ -102,8 +102,11 @@ fn favour_domains(scores: &mut [(usize, f64)], index: &Index) {
 fn closeness(query: &Query, profile: &Profile) -> f64 {
     let (mut name, mut statement) = (0.0f64, 0.0f64);
     for each in &profile.statements {
-        let shared: f64 = query.words.iter().map(|word| word.weight * word.likeness_to(&each.terms)).sum();
-        let count = query.among(&each.terms).count() as f64;
+        let (mut shared, mut count) = (0.0, 0.0);
+        for word in query.among(&each.terms) {
+            shared += word.weight * word.likeness_to(&each.terms);
+            count += 1.0;
+        }
         let likeness = count / query.words.len() as f64 * (count / each.terms.len() as f64).min(1.0);
         statement = statement.max(shared * (STATEMENT_BONUS + RESTATEMENT_BONUS * likeness * likeness));
         if each.field == Field::Name && query.holds(&each.terms) {

@@ -5,6 +5,7 @@ use std::ops::Bound;
 
 use foldhash::{HashMap, HashSet};
 
+use super::jaccard::WholeWords;
 use crate::planner::skill::Skill;
 use crate::planner::words::{Word, has_meaning, stem, words};
 
@@ -69,8 +70,6 @@ pub struct Profile {
     pub statements: Vec<Statement>,
     /// The number of its domain.
     pub domain: Option<usize>,
-    /// For each capability, its distinct words, sorted and not stemmed.
-    pub capability_words: Vec<Vec<Word>>,
 }
 
 #[derive(Default)]
@@ -86,6 +85,7 @@ pub struct Index {
     names: HashMap<Vec<Term>, Vec<usize>>,
     /// Stems that the registry joins by "and" or "or".
     conjoined: HashSet<(Term, Term)>,
+    pub(super) whole_words: WholeWords,
 }
 
 impl Index {
@@ -107,7 +107,7 @@ impl Index {
         for (number, profile) in profiles.iter().enumerate() {
             index.post(number, profile, length(profile) as f64 / mean);
         }
-        Self { profiles, ..index }
+        Self { profiles, whole_words: WholeWords::new(skills), ..index }
     }
 
     pub fn term(&self, stem: &str) -> Option<Term> {
@@ -184,17 +184,7 @@ impl Index {
             .map(|(field, text)| Statement { field, terms: self.number(text, seen) })
             .filter(|statement| !statement.terms.is_empty())
             .collect();
-        let distinct_words = |capability: &String| {
-            let mut all: Vec<_> = words(capability).collect();
-            all.sort_unstable();
-            all.dedup();
-            all
-        };
-        Profile {
-            statements,
-            domain: None,
-            capability_words: skill.capabilities.iter().map(distinct_words).collect(),
-        }
+        Profile { statements, domain: None }
     }
 
     fn number(&mut self, text: &str, seen: &mut HashMap<Word, Option<Term>>) -> Vec<Term> {

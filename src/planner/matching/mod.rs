@@ -54,7 +54,7 @@ impl Matcher {
 
     pub(super) fn rank<'r>(self, phrase: &Phrase, skills: &'r [Skill], index: &Index) -> Ranking<'r> {
         match self {
-            Self::Jaccard => jaccard::rank(phrase, skills, index),
+            Self::Jaccard => jaccard::rank(phrase, skills, &index.whole_words),
             Self::Bm25 => bm25::rank(phrase, skills, index),
         }
     }
