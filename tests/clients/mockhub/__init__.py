@@ -1,0 +1,1 @@
+"""A mock GitHub that real gh, git and git-lfs work against. It shares no code with the proxy."""
