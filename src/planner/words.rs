@@ -17,23 +17,29 @@ static FILLERS: WordList = LazyLock::new(|| {
 /// Grammar and politeness, which say nothing about a subject.
 static FUNCTION_WORDS: WordList = LazyLock::new(|| {
     list(
-        "about above across actually after again against all already also am among and another any anyone anything
-        around as back because been before being below between both but can cannot cant could did didnt do does doesnt
-        doing dont down during each either else etc even ever every everyone everything few finally first had has have
-        having he hello her here hers hi him his how however if im isnt it its ive just kindly let lets lot many may
-        maybe might more most much must next no nor not now off once only onto or other ours out over own per
-        quite really same shall she should since so someone something soon still such than thank thanks their them
-        themselves then there these they those though through too under until up upon very via vs was were weve what
-        when where whether which while who whom whose why will within without wont would yet you your",
+        "about above across actually after again against all almost along already also although always am
+        among and another any anybody anymore anyone anything anyway around as asap away back basically
+        because been before being below besides between both but can cannot cant correctly could currently
+        did didnt do does doesnt doing dont down during each either else enough etc even ever every
+        everybody everyone everything few finally first had has have having he hello her here hers hi him
+        his how however if im instead isnt it its itself ive just kindly let lets lot many may maybe might
+        more most much must myself never next no nobody nor not nothing now off often once only onto or
+        other others ours ourselves out over own per perhaps possibly probably properly quickly quite rather
+        really recently regarding same several shall she should simply since so somebody somehow someone
+        something sometimes soon still such than thank thanks their them themselves then there these they
+        those though through together too toward towards under unless until up upon usually various very via
+        vs was were weve what whatever when whenever where whether which while who whom whose why will
+        within without wont would yet you your yourself",
     )
 });
 
 /// Stems of words that fit a request on any subject: they can tip a ranking but not make a match.
 static LIGHT_STEMS: LazyLock<HashSet<Word>> = LazyLock::new(|| {
-    "add apply ask best better big build come conduct create day deal decide draft explain figure find get give go
-    good great handle help improve keep know launch less like look make month need new one people plan prepare put
-    recommend reduce run see set show start sure take tell thing think three today try two use want way week work
-    write year"
+    "add apply ask begin best better big bring build carry come conduct create day deal decide draft easy
+        explain feel figure find get give go good great handle help idea important improve keep kind know
+        launch less like look main make month need new one people plan prepare produce provide put recommend
+        reduce run say see set show small start sure take tell thing think three today try two use useful
+        want way week work write year"
         .split_whitespace()
         .map(stem)
         .collect()

@@ -56,7 +56,7 @@ pub fn rank<'r>(phrase: &Phrase, skills: &'r [Skill], index: &Index) -> Ranking<
 
 fn shortlist(query: &Query, index: &Index) -> Vec<(usize, f64)> {
     let words = query.words.iter().map(|word| {
-        word.senses.iter().map(|sense| (Key::Stem(sense.term), word.weight_of(*sense, index))).collect()
+        word.senses.iter().map(|sense| (Key::Stem(sense.term), word.weight_of(*sense))).collect()
     });
     let pairs = query.pairs().map(|(a, b)| {
         let lighter = query.among(&[a, b]).map(|word| word.weight).fold(f64::INFINITY, f64::min);

@@ -35,7 +35,7 @@ impl Field {
         match self {
             Self::Name => 7.0,
             Self::Tags => 3.0,
-            Self::Description => 2.5,
+            Self::Description => 2.0,
             Self::Capabilities => 1.0,
             Self::Domain => 1.5,
             Self::Triggers => 0.5,
@@ -141,8 +141,11 @@ impl Index {
         ((self.skill_count() as f64 + 1.0) / (holders as f64 + 0.5)).ln()
     }
 
+    /// Rarity, marked down for a word that no skill is about: one may be rare only because it is incidental.
     pub fn weight(&self, term: Term) -> f64 {
-        self.rarity(self.holders(term))
+        let postings = self.postings(Key::Stem(term));
+        let peak = postings.iter().map(|posting| posting.strength).fold(0.0, f32::max);
+        self.rarity(postings.len()) * f64::from(peak).sqrt()
     }
 
     /// How many skills each domain has.

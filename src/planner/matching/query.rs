@@ -38,7 +38,7 @@ impl Query {
             if !stems.contains(&stem) {
                 let is_light = is_light(&stem);
                 let senses = senses(&stem, index);
-                let weight = senses.first().map_or(0.0, |sense| index.weight(sense.term));
+                let weight = senses.first().map_or(0.0, |sense| sense.weight);
                 let weight = weight * if is_light { LIGHT_WEIGHT } else { 1.0 };
                 query.words.push(QueryWord { typed, term, senses, weight, is_light });
                 stems.push(stem);
@@ -79,9 +79,9 @@ impl Query {
 
 impl QueryWord {
     /// What one reading counts for: never more than the word itself would.
-    pub fn weight_of(&self, sense: Sense, index: &Index) -> f64 {
+    pub fn weight_of(&self, sense: Sense) -> f64 {
         let ceiling = if self.term.is_some() || self.is_light { self.weight } else { f64::INFINITY };
-        sense.likeness * index.weight(sense.term).min(ceiling)
+        sense.likeness * sense.weight.min(ceiling)
     }
 
     /// The reading that `skill` is most about, and where it stands there.
@@ -90,9 +90,8 @@ impl QueryWord {
             .senses
             .iter()
             .filter_map(|sense| Some((*sense, index.posting(Key::Stem(sense.term), skill)?)));
-        let worth = |(sense, posting): &(Sense, &Posting)| {
-            self.weight_of(*sense, index) * f64::from(posting.strength)
-        };
+        let worth =
+            |(sense, posting): &(Sense, &Posting)| self.weight_of(*sense) * f64::from(posting.strength);
         found.min_by(|a, b| worth(b).total_cmp(&worth(a)))
     }
 

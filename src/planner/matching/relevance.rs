@@ -26,7 +26,7 @@ pub fn is_relevant(query: &Query, skill: usize, index: &Index) -> bool {
 fn evidence(query: &Query, skill: usize, index: &Index) -> f64 {
     let (mut total, mut found) = (0.0, 0.0);
     for word in query.subject() {
-        let rarity = word.senses.first().map_or(index.rarity(1), |sense| index.weight(sense.term));
+        let rarity = index.rarity(word.senses.first().map_or(1, |sense| index.holders(sense.term)));
         total += rarity;
         if let Some((sense, posting)) = word.found_in(skill, index) {
             found += rarity * sense.likeness * (MENTION + (1.0 - MENTION) * f64::from(posting.strength));

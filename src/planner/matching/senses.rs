@@ -8,7 +8,7 @@ use super::index::{Index, Term};
 use crate::planner::words::{Word, stem};
 
 /// What a synonym counts for, beside the word itself.
-const SYNONYM: f64 = 0.75;
+const SYNONYM: f64 = 0.7;
 /// The same for a longer or shorter form ("leader", "leadership") and for a slip of one letter.
 const KIN: f64 = 0.8;
 /// Shorter stems resemble one another by chance.
@@ -35,6 +35,8 @@ pub struct Sense {
     pub term: Term,
     /// 1 for the word itself.
     pub likeness: f64,
+    /// How telling the term is.
+    pub weight: f64,
 }
 
 /// The word itself first, if the registry has it.
@@ -51,8 +53,9 @@ pub fn senses(stem: &str, index: &Index) -> Vec<Sense> {
     };
     let start = stem.get(..2).filter(|_| stem.len() >= MIN_KIN_LENGTH);
     let kin = start.into_iter().flat_map(|start| index.stems_from(start)).filter(|(other, _)| is_kin(other));
-    (own.map(|term| Sense { term, likeness: 1.0 }).into_iter())
-        .chain(kin.take(MAX_KIN).map(|(_, term)| Sense { term, likeness: KIN }))
-        .chain(synonyms.map(|term| Sense { term, likeness: SYNONYM }))
+    let sense = |term, likeness| Sense { term, likeness, weight: index.weight(term) };
+    (own.map(|term| sense(term, 1.0)).into_iter())
+        .chain(kin.take(MAX_KIN).map(|(_, term)| sense(term, KIN)))
+        .chain(synonyms.map(|term| sense(term, SYNONYM)))
         .collect()
 }
