@@ -21,6 +21,8 @@ pub type Term = u32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Field {
+    /// The id, the name and the aliases.
+    #[strum(serialize = "names")]
     Name,
     Capabilities,
     Tags,
