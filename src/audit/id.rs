@@ -22,6 +22,10 @@ impl Id {
         Self(bytes)
     }
 
+    pub(super) fn millisecond(self) -> i64 {
+        self.0.iter().take(6).fold(0, |time, byte| time << 8 | i64::from(*byte))
+    }
+
     pub(super) fn digits(self) -> [u8; Self::DIGITS] {
         super::format::hex_digits(&self.0)
     }

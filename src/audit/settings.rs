@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Settings {
-    /// The current file is closed at this size, or at this age.
+    /// The current file is closed and compressed at this size, or at this age.
     pub rotate_size: Size,
     pub rotate_age: Period,
-    pub compress: bool,
     /// The oldest files are deleted while the log is larger than this, or they are older than this.
+    #[serde(deserialize_with = "roomy")]
     pub max_size: Size,
     pub max_age: Period,
     /// Copy every line to standard output too.
@@ -24,12 +24,28 @@ impl Default for Settings {
         Self {
             rotate_size: Size(64 << 20),
             rotate_age: Period(SignedDuration::from_hours(24)),
-            compress: true,
             max_size: Size(10 << 30),
             max_age: Period(SignedDuration::from_hours(400 * 24)),
             stdout: false,
         }
     }
+}
+
+impl Settings {
+    /// Retention deletes whole files, so tight limits make files smaller than asked.
+    pub(super) fn file_is_full(&self, len: u64, age: SignedDuration) -> bool {
+        len >= self.rotate_size.0.min(self.max_size.0 / 4)
+            || (len > 0 && age >= self.rotate_age.0.min(self.max_age.0 / 4))
+    }
+}
+
+/// In less room, the records that account for deleted files would themselves force deletions without end.
+fn roomy<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Size, D::Error> {
+    let size = Size::deserialize(deserializer)?;
+    if size.0 < 1_000_000 {
+        return Err(serde::de::Error::custom("`max_size` must be 1MB or more"));
+    }
+    Ok(size)
 }
 
 /// Bytes, written with a unit: `64MB`, `1.5 GiB`.
@@ -104,6 +120,11 @@ mod tests {
         for typed in ["30", "0s", "-1h", "soon"] {
             assert!(typed.parse::<Period>().is_err(), "{typed}");
         }
+    }
+
+    #[test]
+    fn a_log_needs_room_to_account_for_itself() {
+        assert!(serde_yaml::from_str::<Settings>("max_size: 9KB").unwrap_err().to_string().contains("1MB"));
     }
 
     #[test]

@@ -26,13 +26,47 @@ impl Head {
     pub(in crate::audit) fn seal(&mut self, body: &[u8], out: &mut Vec<u8>, scratch: &mut Vec<u8>) {
         self.seq = self.seq.saturating_add(1);
         let start = out.len();
-        for part in [body, SEQ, itoa::Buffer::new().format(self.seq).as_bytes()] {
-            out.extend_from_slice(part);
-        }
+        out.extend_from_slice(body);
+        self.number(out);
         self.chain = self.link(out.get(start..).unwrap_or_default(), scratch);
-        for part in [CHAIN, &self.chain, CLOSE, b"\n"] {
+        self.close(out);
+        out.push(b'\n');
+    }
+
+    /// Gives `body` the ending of the line at this place.
+    pub(in crate::audit) fn stamp(&self, body: &mut Vec<u8>) {
+        self.number(body);
+        self.close(body);
+    }
+
+    fn number(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(SEQ);
+        out.extend_from_slice(itoa::Buffer::new().format(self.seq).as_bytes());
+    }
+
+    fn close(&self, out: &mut Vec<u8>) {
+        for part in [CHAIN, &self.chain, CLOSE] {
             out.extend_from_slice(part);
         }
+    }
+
+    pub(in crate::audit) fn renumbered(self, seq: u64) -> Self {
+        Self { seq, ..self }
+    }
+
+    /// Whether `line` would come straight after this place, were its number put right.
+    pub(in crate::audit) fn is_followed_by_misnumbered(&self, line: &[u8]) -> bool {
+        let (Some(claimed), Some(end)) = (Self::of_line(line), memchr::memmem::rfind(line, SEQ)) else {
+            return false;
+        };
+        let mut mended = line.split_at(end).0.to_vec();
+        claimed.renumbered(self.seq.saturating_add(1)).stamp(&mut mended);
+        self.is_followed_by(&mended, &mut Vec::new())
+    }
+
+    /// Whether what follows the last newline is no line cut short, but a whole one that lost its newline.
+    pub(in crate::audit) fn is_followed_by_unended(&self, tail: &[u8]) -> bool {
+        tail.split_last().is_some_and(|(_, line)| self.is_followed_by(line, &mut Vec::new()))
     }
 
     /// The place that a line claims for itself.
@@ -79,10 +113,19 @@ impl FromStr for Head {
         let read = || {
             let (seq, chain) = typed.trim().split_once(':')?;
             let chain: [u8; 16] = hex::FromHex::from_hex(chain).ok()?;
-            Some(Self { seq: seq.parse().ok()?, chain: super::hex_digits(&chain) })
+            Some(Self {
+                seq: seq.parse().ok().filter(|seq| *seq < 1 << 62)?,
+                chain: super::hex_digits(&chain),
+            })
         };
         read().ok_or_else(|| format!("{typed:?} is not a head: a record's number, a colon and 32 hex digits"))
     }
 }
 
 crate::text::try_from_string!(Head);
+
+impl Default for Head {
+    fn default() -> Self {
+        Self::START
+    }
+}

@@ -5,6 +5,8 @@ use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use super::Head;
+
 /// Holds the last place known to be on disk, and the writer's lock.
 pub const HEAD_FILE: &str = "head";
 
@@ -20,6 +22,10 @@ impl Segment {
         Self { first_seq, compressed: false }
     }
 
+    pub fn archived(&self) -> Self {
+        Self { first_seq: self.first_seq, compressed: true }
+    }
+
     pub fn name(&self) -> String {
         format!("{:016}.jsonl{}", self.first_seq, if self.compressed { ".zst" } else { "" })
     }
@@ -29,7 +35,7 @@ impl Segment {
     }
 
     fn of_name(name: &str) -> Option<Self> {
-        let first_seq = name.split_once('.')?.0.parse().ok()?;
+        let first_seq = name.split_once('.')?.0.parse().ok().filter(|seq| (1..1 << 62).contains(seq))?;
         Some(Self { first_seq, compressed: name.ends_with(".zst") }).filter(|segment| segment.name() == name)
     }
 }
@@ -43,6 +49,30 @@ pub fn segments(folder: &Path) -> io::Result<Vec<Segment>> {
     segments.sort();
     segments.dedup_by_key(|segment| segment.first_seq);
     Ok(segments)
+}
+
+/// The place in the head file. It is `None` for a new log, and `InvalidData` if it is not as written.
+pub fn noted_head(folder: &Path) -> io::Result<Option<Head>> {
+    let read = || match fs::read(folder.join(HEAD_FILE)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        other => other,
+    };
+    // The writer overwrites it in place, so one read may see half of each.
+    let mut text = read()?;
+    for _ in 0..10 {
+        if std::mem::replace(&mut text, read()?) == text {
+            break;
+        }
+    }
+    let head = str::from_utf8(&text).ok().and_then(|text| text.parse().ok());
+    match head.filter(|head| head_text(*head).as_bytes() == text) {
+        None if !text.is_empty() => Err(super::damaged("it holds no place in the chain")),
+        head => Ok(head),
+    }
+}
+
+pub fn head_text(head: Head) -> String {
+    format!("{head}\n")
 }
 
 /// Opens or makes a file that only its owner and group can read.

@@ -3,12 +3,14 @@
 
 use std::io::Write;
 use std::net::SocketAddr;
+use std::sync::LazyLock;
 
 use jiff::fmt::temporal::DateTimePrinter;
+use memchr::memmem::Finder;
 use serde::Serialize;
 use smallvec::SmallVec;
 
-use crate::audit::Record;
+use crate::audit::{Id, Record};
 use crate::text::clipped;
 
 const OPENING: &[u8] = b"{\"v\":1,\"time\":\"";
@@ -58,6 +60,33 @@ pub fn encode(record: &Record<'_>, out: &mut Vec<u8>) {
     line.text("actor", &record.actor);
     line.text("target", &record.target);
     line.json("detail", record.detail.as_ref());
+}
+
+/// The start of a line.
+#[derive(Clone, Copy)]
+pub struct Start<'a> {
+    pub time: &'a [u8; 24],
+    pub id_millisecond: i64,
+    /// The members from `kind` to `actions`, without braces.
+    pub facets: &'a [u8],
+}
+
+impl<'a> Start<'a> {
+    pub fn of(line: &'a [u8]) -> Option<Self> {
+        // Quotes within text are escaped, so only the key itself can match.
+        static LAST_FACET: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b"\"actions\":["));
+        let (time, rest) = line.strip_prefix(OPENING)?.split_first_chunk()?;
+        let (id, rest) = rest.strip_prefix(ID)?.split_first_chunk::<{ Id::DIGITS }>()?;
+        let rest = rest.strip_prefix(b"\",")?;
+        let last = LAST_FACET.find(rest)?;
+        let end = last + memchr::memchr(b']', rest.get(last..)?)?;
+        let id_millisecond = i64::from_str_radix(str::from_utf8(id.get(..12)?).ok()?, 16).ok()?;
+        Some(Self { time, id_millisecond, facets: rest.get(..=end)? })
+    }
+
+    pub fn is_outcome(&self) -> bool {
+        self.facets.starts_with(b"\"kind\":\"outcome\"")
+    }
 }
 
 fn without_query(url: &str) -> &str {

@@ -7,10 +7,9 @@ use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use serde_json::json;
 
+use super::resume::End;
 use crate::audit::format::folder::{self, HEAD_FILE, Segment};
-use crate::audit::format::line::whole_lines;
 use crate::audit::{Head, Record, Settings};
 
 pub(super) struct Current {
@@ -48,25 +47,24 @@ impl Named {
 }
 
 impl Current {
-    /// Also gives a record of what had to be mended.
+    /// Also gives a record of what was found amiss.
     pub fn resume(folder: &Path, now: Timestamp) -> anyhow::Result<(Self, Option<Record<'static>>)> {
         let head_file = lock(folder)?;
-        let noted = fs::read_to_string(&head_file.path).ok().and_then(|text| text.parse().ok());
-        let noted = noted.unwrap_or(Head::START);
-        let last = folder::segments(folder)?.pop().unwrap_or(Segment::plain(1));
-        let file = Named::open(last.path(folder))?;
-        let text = fs::read(&file.path)?;
-        let whole = memchr::memrchr(b'\n', &text).map_or(0, |end| end + 1);
-        let head = whole_lines(&text).last().and_then(Head::of_line).unwrap_or(noted);
-        file.file.set_len(whole as u64)?;
-        let torn = text.len() - whole;
-        let notice = (torn > 0).then(|| Record::system(now, "log.recover", "", json!({"torn_bytes": torn})));
+        let End { head, segment, len, started, notice } = End::find(folder, now)?;
+        let file = Named::open(segment.path(folder))?;
+        file.file.set_len(len)?;
+        // A killed writer's last lines may not have reached the disk yet.
+        file.file.sync_data()?;
+        folder::sync(folder)?;
+        let text = folder::head_text(head);
+        head_file.file.write_all_at(text.as_bytes(), 0)?;
+        head_file.file.set_len(text.len() as u64)?;
         let current = Self {
             folder: folder.to_owned(),
             head_file,
             file,
-            started: now,
-            synced_len: whole as u64,
+            started,
+            synced_len: len,
             durable: head,
             unsynced: Vec::new(),
             head,
@@ -74,7 +72,6 @@ impl Current {
             failed: false,
             scratch: Vec::new(),
         };
-        folder::sync(folder)?;
         Ok((current, notice))
     }
 
@@ -97,6 +94,9 @@ impl Current {
         let failed = std::mem::replace(&mut self.failed, true);
         if failed {
             self.written = 0;
+        } else if self.synced_len == 0 && self.written == 0 {
+            // A file's age counts from its first record.
+            self.started = now;
         }
         match self.file.len_in_place() {
             Some(len) if failed && len >= self.synced_len => self.file.file.set_len(self.synced_len)?,
@@ -123,13 +123,11 @@ impl Current {
         self.unsynced.clear();
         self.written = 0;
         // Not synced: it may lag behind the log, but is never ahead of it.
-        self.head_file.file.write_all_at(format!("{}\n", self.durable).as_bytes(), 0)
+        self.head_file.file.write_all_at(folder::head_text(self.durable).as_bytes(), 0)
     }
 
     pub fn is_due(&self, settings: &Settings, now: Timestamp) -> bool {
-        let len = self.synced_len + self.unsynced.len() as u64;
-        len >= settings.rotate_size.0
-            || (len > 0 && now.duration_since(self.started) >= settings.rotate_age.0)
+        settings.file_is_full(self.synced_len + self.unsynced.len() as u64, now.duration_since(self.started))
     }
 
     /// Starts a new file after the last synced record.
@@ -139,6 +137,13 @@ impl Current {
         folder::sync(&self.folder)?;
         (self.file, self.started, self.synced_len, self.written) = (file, now, 0, 0);
         Ok(())
+    }
+}
+
+impl Drop for Current {
+    /// Closing alone would leave the lock with a child process that has yet to `exec`.
+    fn drop(&mut self) {
+        let _ = self.head_file.file.unlock();
     }
 }
 

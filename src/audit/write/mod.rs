@@ -1,18 +1,25 @@
 //! Writing. Callers encode records into a queue; one thread chains them and puts them on disk.
 
+mod chore;
 mod current;
+mod echo;
+mod keeper;
+mod metrics;
+mod resume;
 mod writer;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use anyhow::Context;
 use jiff::Timestamp;
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::{Notify, oneshot};
 
+use self::chore::{Bell, Chore};
 use super::format::line;
 use super::{Head, Id, Record, Settings};
 
@@ -37,7 +44,13 @@ type Receipt = oneshot::Sender<Result<(), Unwritable>>;
 pub struct Log {
     folder: PathBuf,
     shared: Arc<Shared>,
-    writer: Mutex<Option<JoinHandle<()>>>,
+    threads: Mutex<Option<Threads>>,
+}
+
+struct Threads {
+    writer: JoinHandle<()>,
+    keeper: Chore,
+    echo: Option<Chore>,
 }
 
 struct Shared {
@@ -47,6 +60,8 @@ struct Shared {
     held_up: AtomicBool,
     progress: Notify,
     durable: Mutex<Head>,
+    wake_keeper: Bell,
+    metrics: metrics::Metrics,
 }
 
 #[derive(Default)]
@@ -63,19 +78,28 @@ impl Log {
     pub fn open(folder: &Path, settings: &Settings) -> anyhow::Result<Self> {
         let (current, notice) = current::Current::resume(folder, Timestamp::now())
             .with_context(|| format!("cannot open the audit log in {}", folder.display()))?;
+        let (wake_keeper, keeper_alarm) = chore::bell();
         let shared = Arc::new(Shared {
             queue: Mutex::default(),
             wake_writer: Condvar::new(),
             held_up: AtomicBool::new(false),
             progress: Notify::new(),
             durable: Mutex::new(current.durable()),
+            wake_keeper,
+            metrics: metrics::Metrics::new(current.durable())?,
         });
         if let Some(notice) = notice {
             shared.enqueue(&notice, None)?;
         }
+        let echo = settings.stdout.then(|| echo::start(folder, current.durable())).transpose()?;
+        let keeper = keeper::start(shared.clone(), folder, settings, keeper_alarm)?;
         let writer = writer::Writer::new(shared.clone(), current, settings.clone());
         let writer = std::thread::Builder::new().name("audit-writer".into()).spawn(|| writer.run())?;
-        Ok(Self { folder: folder.to_owned(), shared, writer: Mutex::new(Some(writer)) })
+        Ok(Self {
+            folder: folder.to_owned(),
+            shared,
+            threads: Mutex::new(Some(Threads { writer, keeper, echo })),
+        })
     }
 
     pub fn next_id(&self, now: Timestamp) -> Id {
@@ -112,12 +136,16 @@ impl Log {
 
     /// [`Log::ready`] without the wait, for a readiness probe.
     pub fn health(&self) -> Result<(), Unwritable> {
-        self.shared.queue.lock().fault.clone().map_or(Ok(()), Err)
+        self.shared.health()
     }
 
     /// The last record that is on disk.
     pub fn head(&self) -> Head {
         *self.shared.durable.lock()
+    }
+
+    pub fn register_metrics(&self, registry: &prometheus::Registry) -> prometheus::Result<()> {
+        self.shared.metrics.register(registry)
     }
 
     pub fn folder(&self) -> &Path {
@@ -126,11 +154,15 @@ impl Log {
 
     /// Puts all that is queued on disk and gives up the folder. Blocks.
     pub fn close(&self) {
-        let mut writer = self.writer.lock();
+        let mut threads = self.threads.lock();
+        let Some(Threads { writer, keeper, echo }) = threads.take() else { return };
+        keeper.finish(Duration::MAX);
         self.shared.queue.lock().closing = true;
         self.shared.wake_writer.notify_one();
-        if let Some(writer) = writer.take() {
-            let _ = writer.join();
+        let _ = writer.join();
+        if let Some(echo) = echo {
+            // Whoever reads standard output may have stopped.
+            echo.finish(Duration::from_secs(2));
         }
     }
 }
@@ -142,6 +174,10 @@ impl Drop for Log {
 }
 
 impl Shared {
+    fn health(&self) -> Result<(), Unwritable> {
+        self.queue.lock().fault.clone().map_or(Ok(()), Err)
+    }
+
     fn enqueue(&self, record: &Record<'_>, receipt: Option<Receipt>) -> Result<(), Unwritable> {
         let mut queue = self.queue.lock();
         if queue.closing {

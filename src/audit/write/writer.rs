@@ -46,6 +46,8 @@ impl Writer {
             }
             self.failing = written.is_err();
             *self.shared.durable.lock() = self.current.durable();
+            self.shared.metrics.head.set(self.current.durable().seq);
+            self.shared.metrics.writable.set(written.is_ok().into());
             self.shared.report(if closing { Some(Unwritable::closed()) } else { written.clone().err() });
             for receipt in self.receipts.drain(..) {
                 let _ = receipt.send(written.clone());
@@ -93,6 +95,7 @@ impl Writer {
         }
         if rotate {
             self.current.rotate(now)?;
+            self.shared.wake_keeper.ring();
         }
         Ok(())
     }
