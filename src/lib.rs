@@ -11,5 +11,6 @@ pub mod planner;
 pub mod plans;
 pub mod policy;
 pub mod resolve;
+pub mod screen;
 pub mod store;
 pub mod text;
