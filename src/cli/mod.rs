@@ -1,8 +1,13 @@
 //! The commands.
 
+mod actions;
 mod audit;
+mod check;
 mod control;
+mod one_agent;
 mod plan;
+mod sandbox;
+mod serve;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -18,6 +23,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the proxy and the admin port
+    Serve(Box<serve::Args>),
+    /// Validate a configuration file
+    Check(check::Args),
+    /// List the actions, and the modes that hold them
+    Actions(actions::Args),
     /// Turn an intent into an ordered plan of skills
     Plan(plan::Args),
     /// Query, follow, summarise and verify the audit log
@@ -28,6 +39,9 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Serve(args) => serve::run(*args),
+        Command::Check(args) => check::run(args),
+        Command::Actions(args) => actions::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Audit(args) => audit::run(args),
         Command::Control(command) => control::run(command),

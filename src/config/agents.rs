@@ -8,7 +8,7 @@ use serde::de::{Deserializer, Error, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 
 use super::SecretSource;
-use crate::policy::{Action, ActionSet, Agent, HostRule, Mode, Pattern, Patterns, RepoPattern};
+use crate::policy::{Action, ActionSet, Agent, HostPattern, HostRule, Mode, Pattern, Patterns, RepoPattern};
 
 /// Fit for the user part of a proxy URL, a metric's label and a log.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -91,6 +91,12 @@ impl AgentSettings {
 #[derive(Clone, Debug, Serialize)]
 pub struct HostEntry(HostRule);
 
+impl From<HostPattern> for HostEntry {
+    fn from(host: HostPattern) -> Self {
+        Self(HostRule { host, private: false })
+    }
+}
+
 impl<'de> Deserialize<'de> for HostEntry {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct NameOrMap;
@@ -103,7 +109,7 @@ impl<'de> Deserialize<'de> for HostEntry {
             }
 
             fn visit_str<E: Error>(self, name: &str) -> Result<HostRule, E> {
-                Ok(HostRule { host: name.parse().map_err(E::custom)?, private: false })
+                name.parse::<HostPattern>().map(|host| HostEntry::from(host).0).map_err(E::custom)
             }
 
             fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<HostRule, A::Error> {

@@ -15,13 +15,13 @@ use std::sync::Arc;
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
 
-pub use agents::{AgentName, AgentSettings};
+pub use agents::{AgentName, AgentSettings, HostEntry};
 pub use github::{App, GitHub, GitHubHost};
 pub use secret::SecretSource;
 pub use upstream::{HostPort, Upstream};
 pub use yaml::{from_yaml, read_text};
 
-use crate::policy::{Pattern, Patterns, Policy};
+use crate::policy::{Action, Pattern, Patterns, Policy};
 
 /// The file as written, with defaults filled in. It says where secrets are, and holds none.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -116,7 +116,11 @@ impl Config {
         settings.github.check()?;
         let mut agents = BTreeMap::new();
         for (name, own) in &settings.agents {
-            agents.insert(name.to_string(), Arc::new(own.agent(name, &settings.defaults)?));
+            let agent = own.agent(name, &settings.defaults)?;
+            if agent.actions.contains(Action::CopilotUse) && settings.github.copilot_token.is_none() {
+                bail!("agents.{name}: copilot.use has a credential of its own; set `github.copilot_token`");
+            }
+            agents.insert(name.to_string(), Arc::new(agent));
         }
         let protecting = |key: &'static str, patterns: &[Pattern]| {
             Patterns::protecting(patterns.to_vec()).map_err(anyhow::Error::msg).context(key)
@@ -145,6 +149,25 @@ impl Config {
 
     pub fn secret(&self, source: &SecretSource) -> anyhow::Result<secrecy::SecretString> {
         source.read(&self.folder)
+    }
+
+    /// Every secret that the settings name, with its key.
+    pub fn secret_sources(&self) -> Vec<(String, &SecretSource)> {
+        let Settings { github, defaults, agents, .. } = &self.settings;
+        let shared = [
+            ("github.token", github.token.as_ref()),
+            ("github.app.private_key", github.app.as_ref().map(|app| &app.private_key)),
+            ("github.copilot_token", github.copilot_token.as_ref()),
+            ("defaults.token", defaults.token.as_ref()),
+        ];
+        let own = agents.iter().flat_map(|(name, agent)| {
+            [
+                (format!("agents.{name}.secret"), agent.secret.as_ref()),
+                (format!("agents.{name}.token"), agent.token.as_ref()),
+            ]
+        });
+        let named = shared.into_iter().map(|(key, source)| (key.to_owned(), source)).chain(own);
+        named.filter_map(|(key, source)| Some((key, source?))).chain(control::secret_sources(self)).collect()
     }
 
     /// Settings that are valid, but unlikely to do what was meant.

@@ -49,11 +49,13 @@ pub struct Denial {
     pub rule: Option<&'static str>,
     /// Which of the request's accesses was refused.
     pub access: Option<usize>,
+    /// When a rate limit lifts.
+    pub retry_at: Option<jiff::Timestamp>,
 }
 
 impl Denial {
     pub fn new(reason: Reason, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into(), rule: None, access: None }
+        Self { reason, message: message.into(), rule: None, access: None, retry_at: None }
     }
 
     pub fn by(self, rule: &'static str) -> Self {

@@ -9,7 +9,7 @@ const FLUSH: &[u8] = b"0000";
 /// The smaller of the two side-band limits, less the length and the band.
 const MAX_BAND_BYTES: usize = 995;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Push {
     /// `old` is absent for a creation, and `new` for a deletion.
     pub changes: Vec<RefChange>,

@@ -1,5 +1,6 @@
 //! Finds secrets in what an agent sends.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
@@ -67,9 +68,25 @@ impl SecretScanner {
         kind
     }
 
-    /// `text`, unless it holds a secret. For what goes to a log.
-    pub fn redact<'t>(&self, text: &'t str) -> &'t str {
-        if self.find(text.as_bytes()).is_some() { "(withheld: holds a secret)" } else { text }
+    /// `text` without any word that holds a secret. For what goes to a log.
+    pub fn blank_out<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let has_secret = |text: &str| self.find(text.as_bytes()).is_some();
+        if !has_secret(text) {
+            return text.into();
+        }
+        let blanked: String = (text.split_inclusive([' ', '/']))
+            .map(|word| {
+                if has_secret(word) {
+                    format!(
+                        "(secret){}",
+                        word.strip_prefix(word.trim_end_matches([' ', '/'])).unwrap_or_default()
+                    )
+                } else {
+                    word.into()
+                }
+            })
+            .collect();
+        if has_secret(&blanked) { "(secret)".into() } else { blanked.into() }
     }
 }
 

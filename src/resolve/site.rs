@@ -52,6 +52,12 @@ impl GitHubHost {
         if self.is_server() { "/api/graphql" } else { "/graphql" }
     }
 
+    /// The configured host, or a name under it.
+    pub fn is_own(&self, host: &str) -> bool {
+        subdomain(host, &self.0).is_some()
+    }
+
+    /// Any host of GitHub's, on this deployment or another.
     pub fn owns(&self, host: &str) -> bool {
         self.locate(host, "/").is_some()
     }

@@ -16,11 +16,13 @@ const OVERRIDES: [&str; 7] =
 
 pub type Segments = SmallVec<[Range<usize>; 10]>;
 
+type Parameters<'r> = Vec<(Cow<'r, str>, Cow<'r, str>)>;
+
 pub struct Target<'r> {
     raw: &'r str,
     /// Decoded, without a closing slash.
     path: Cow<'r, str>,
-    parameters: Vec<(Cow<'r, str>, Cow<'r, str>)>,
+    parameters: Parameters<'r>,
 }
 
 impl<'r> Target<'r> {
@@ -88,12 +90,12 @@ fn ranges(lengths: impl Iterator<Item = usize>) -> Segments {
     lengths.scan(0, place).skip(1).collect()
 }
 
-fn parameters(query: &str) -> Result<Vec<(Cow<'_, str>, Cow<'_, str>)>, Denial> {
+fn parameters(query: &str) -> Result<Parameters<'_>, Denial> {
     // Older servers also cut parameters at a semicolon.
     if query.split(';').skip(1).any(|rest| rest.split('&').next().is_some_and(|part| part.contains('='))) {
         return Err(Denial::malformed("write a semicolon in a query string as %3B"));
     }
-    let mut seen: Vec<(Cow<'_, str>, Cow<'_, str>)> = Vec::new();
+    let mut seen: Parameters<'_> = Vec::new();
     for (key, value) in form_urlencoded::parse(query.as_bytes()) {
         if seen.len() == MAX_PARAMETERS {
             return Err(Denial::too_large("the number of query parameters", MAX_PARAMETERS));

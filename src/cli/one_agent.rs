@@ -1,0 +1,112 @@
+//! Serving without a file: one agent, from options and the environment.
+
+use std::io::Write;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use super::sandbox;
+use crate::appliance::state_folder;
+use crate::config::{AgentSettings, Config, GitHubHost, HostEntry, HostPort, SecretSource, Settings};
+use crate::policy::{HostPattern, Mode, Pattern, RepoPattern};
+
+const AGENT: &str = "agent";
+
+#[derive(clap::Args)]
+pub struct OneAgent {
+    /// A repository that the agent may work on; repeat for more
+    #[arg(long, value_name = "OWNER/NAME")]
+    repo: Vec<RepoPattern>,
+    /// read, issues, prs, merge or maintain [default: read]
+    #[arg(long)]
+    mode: Option<Mode>,
+    /// A repository that the agent may only read
+    #[arg(long, value_name = "OWNER/NAME")]
+    read_repo: Vec<RepoPattern>,
+    /// Branches that the agent may write [default: agent/**]
+    #[arg(long, value_name = "GLOB")]
+    branch: Vec<Pattern>,
+    /// Another host that the agent may reach
+    #[arg(long, value_name = "NAME")]
+    host: Vec<HostPattern>,
+    /// [default: 127.0.0.1:3128]
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<SocketAddr>,
+    /// [default: 127.0.0.1:3129]
+    #[arg(long, value_name = "ADDRESS")]
+    admin_listen: Option<SocketAddr>,
+    /// [default: ~/.local/state/repogate]
+    #[arg(long, value_name = "FOLDER")]
+    state_dir: Option<PathBuf>,
+    /// An Enterprise Server, or NAME.ghe.com [default: github.com]
+    #[arg(long, value_name = "NAME")]
+    github_host: Option<GitHubHost>,
+    /// Certificates to trust upstream, beside the system's
+    #[arg(long, value_name = "FILE")]
+    upstream_ca: Option<PathBuf>,
+    /// Dial another address in place of a host
+    #[arg(long, value_name = "HOST:PORT=HOST:PORT", value_parser = redirection)]
+    connect_to: Vec<(HostPort, HostPort)>,
+}
+
+fn redirection(text: &str) -> Result<(HostPort, HostPort), String> {
+    let (from, to) = text.split_once('=').ok_or("write HOST:PORT=HOST:PORT")?;
+    Ok((from.parse()?, to.parse()?))
+}
+
+impl OneAgent {
+    /// Also makes the agent's secret, which lasts across restarts.
+    pub fn config(&self) -> anyhow::Result<Config> {
+        let state_dir = std::path::absolute(self.state_dir.clone().map_or_else(default_state_dir, Ok)?)?;
+        let secret = state_dir.join("agent.secret");
+        state_folder::create(&state_dir)?;
+        state_folder::token(&secret, "rgs")?;
+        let agent = AgentSettings {
+            secret: Some(SecretSource::File(secret)),
+            mode: self.mode,
+            repos: Some(self.repo.clone()),
+            read_repos: Some(self.read_repo.clone()),
+            branches: Some(self.branch.clone()).filter(|branches| !branches.is_empty()),
+            hosts: Some(self.host.iter().cloned().map(HostEntry::from).collect()),
+            ..AgentSettings::default()
+        };
+        let mut settings = Settings {
+            state_dir,
+            agents: [(AGENT.parse().map_err(anyhow::Error::msg)?, agent)].into(),
+            ..Settings::default()
+        };
+        settings.listen = self.listen.unwrap_or(settings.listen);
+        settings.admin.listen = self.admin_listen.unwrap_or(settings.admin.listen);
+        settings.github.host = self.github_host.clone().unwrap_or_default();
+        let is_set = |name: &&str| std::env::var(name).is_ok_and(|token| !token.trim().is_empty());
+        settings.github.token =
+            ["GH_TOKEN", "GITHUB_TOKEN"].into_iter().find(is_set).map(|name| SecretSource::Env(name.into()));
+        if settings.github.token.is_none() {
+            tracing::warn!("neither GH_TOKEN nor GITHUB_TOKEN is set, so requests go to GitHub anonymously");
+        }
+        settings.upstream.ca_file.clone_from(&self.upstream_ca);
+        settings.upstream.connect_to = self.connect_to.iter().cloned().collect();
+        Config::new(settings, Path::new(""))
+    }
+}
+
+/// Not the working directory, which is often the very clone that the agent is given.
+fn default_state_dir() -> anyhow::Result<PathBuf> {
+    let named = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let base = named.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
+    Ok(base.context("there is no home folder; give --state-dir")?.join("repogate"))
+}
+
+pub fn print_environment(config: &Config, proxy: SocketAddr) -> anyhow::Result<()> {
+    let mut out = std::io::stdout().lock();
+    writeln!(
+        out,
+        "# The sandbox's environment. Keep {} out of the sandbox, except for ca.pem.",
+        config.state_dir().display().to_string().escape_debug()
+    )?;
+    for (name, value) in sandbox::environment(config, AGENT, proxy)? {
+        writeln!(out, "export {name}={}", sandbox::shell_quoted(&value))?;
+    }
+    Ok(out.flush()?)
+}

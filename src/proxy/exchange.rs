@@ -1,0 +1,313 @@
+//! One request and its answer, as the log and the metrics see them. However it ends, it is recorded.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::task::{Context, Poll, ready};
+use std::time::Instant;
+
+use bytes::Bytes;
+use http::{HeaderValue, Method, Response, StatusCode, Uri};
+use http_body_util::BodyExt;
+use hyper::body::{Body as HttpBody, Frame, SizeHint};
+use jiff::Timestamp;
+
+use super::Session;
+use super::refusal::Stop;
+use crate::appliance::{Appliance, Identity, Live};
+use crate::audit::{Id, Kind, Record, Verdict};
+use crate::policy::{self, Access, Agent, Denial, Permit, Reason};
+use crate::resolve::push::Push;
+use crate::upstream::{Body, BoxError};
+
+pub struct Exchange {
+    pub session: Arc<Session>,
+    /// The configuration that judges this request.
+    pub live: Arc<Live>,
+    pub id: Id,
+    pub method: Method,
+    pub uri: Uri,
+    pub operation: String,
+    pub accesses: Vec<Access>,
+    /// Kept so that a refusal can name each ref.
+    pub push: Option<Push>,
+    pub github_request_id: Option<HeaderValue>,
+    pub created: String,
+    pub screened: u64,
+    pub bytes_in: u64,
+    pub bytes_out: u64,
+    streamed_in: Option<Arc<AtomicU64>>,
+    time: Timestamp,
+    started: Instant,
+    is_identified: bool,
+    task: Option<(String, String)>,
+    stop: Option<Stop>,
+    status: Option<StatusCode>,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Judging,
+    Allowed,
+    /// A write's decision is on disk, and its outcome is still to come.
+    Committed,
+    Recorded,
+}
+
+impl Exchange {
+    pub fn new(session: Arc<Session>, head: &http::request::Parts) -> Box<Self> {
+        let (appliance, time) = (&session.proxy.appliance, Timestamp::now());
+        Box::new(Self {
+            live: appliance.live.load_full(),
+            id: appliance.audit.next_id(time),
+            session,
+            method: head.method.clone(),
+            uri: head.uri.clone(),
+            operation: String::new(),
+            accesses: Vec::new(),
+            push: None,
+            github_request_id: None,
+            created: String::new(),
+            screened: 0,
+            bytes_in: 0,
+            bytes_out: 0,
+            streamed_in: None,
+            time,
+            started: Instant::now(),
+            is_identified: false,
+            task: None,
+            stop: None,
+            status: None,
+            stage: Stage::Judging,
+        })
+    }
+
+    pub fn appliance(&self) -> &Appliance {
+        &self.session.proxy.appliance
+    }
+
+    /// Checks the connection's login again, so that a reload reaches open connections.
+    pub fn identify<'l>(&mut self, live: &'l Live) -> Result<&'l Identity, Denial> {
+        let identity = self.session.login.as_ref().and_then(|login| live.identify(login));
+        self.is_identified |= identity.is_some();
+        identity.ok_or_else(|| {
+            let message = "no agent has that name and secret; set HTTPS_PROXY=http://AGENT:SECRET@HOST:PORT";
+            Denial::new(Reason::Unauthenticated, message).by("secret")
+        })
+    }
+
+    /// Judges `accesses` against the gate as it is now.
+    pub fn decide(&self, agent: &Agent) -> Result<Permit, Denial> {
+        policy::decide(
+            &self.live.config.policy,
+            agent,
+            &self.accesses,
+            &self.appliance().gate.load(),
+            Timestamp::now(),
+        )
+    }
+
+    /// Decides, and has a write on disk before it can be forwarded.
+    pub async fn permit(&mut self, agent: &Agent) -> Result<Permit, Stop> {
+        let permit = self.decide(agent)?;
+        self.stage = Stage::Allowed;
+        if let Some(claim) = permit.claim() {
+            claim.touch(Timestamp::now());
+            self.task = Some((claim.epic.to_string(), claim.task.to_string()));
+        }
+        if self.is_write() {
+            self.stage = Stage::Committed;
+            let written = self.appliance().audit.commit(&self.decision());
+            written.await?;
+        }
+        Ok(permit)
+    }
+
+    pub fn is_write(&self) -> bool {
+        self.accesses.iter().any(|access| access.action.is_write())
+    }
+
+    /// Counts a request's body as it is sent on.
+    pub fn metered(&mut self, body: Body) -> Body {
+        if let Some(length) = body.size_hint().exact() {
+            self.bytes_in = length;
+            return body;
+        }
+        self.bytes_in = 0;
+        let counter = self.streamed_in.insert(Arc::default()).clone();
+        Body::boxed(body.map_frame(move |frame| {
+            counter.fetch_add(frame.data_ref().map_or(0, Bytes::len) as u64, Ordering::Relaxed);
+            frame
+        }))
+    }
+
+    /// The record is written when the answer's body has been sent, or given up.
+    pub fn answer(mut self: Box<Self>, response: Response<Body>) -> Response<Logged> {
+        self.status = Some(response.status());
+        response.map(|body| Logged { body, exchange: Some(self) })
+    }
+
+    /// Has a refusal on disk before the client hears of it.
+    pub async fn refuse(
+        mut self: Box<Self>,
+        stop: Stop,
+        response: Response<Body>,
+    ) -> Result<Response<Logged>, Stop> {
+        (self.stop, self.status) = (Some(stop), Some(response.status()));
+        self.bytes_out = response.body().size_hint().lower();
+        let written = self.appliance().audit.commit(&self.last_record());
+        self.count();
+        written.await?;
+        Ok(response.map(Logged::unrecorded))
+    }
+
+    pub fn forget(mut self: Box<Self>) {
+        self.stage = Stage::Recorded;
+    }
+
+    /// An upgraded connection is recorded when it closes.
+    pub fn switch_protocols(&mut self) {
+        self.status = Some(StatusCode::SWITCHING_PROTOCOLS);
+    }
+
+    fn agent_name(&self) -> &str {
+        // An unknown name is left out: it may be a secret typed in the wrong place.
+        let is_known = |name: &&str| self.is_identified || self.live.config.policy.agents.contains_key(*name);
+        self.session.login.as_ref().map(|login| login.name.as_str()).filter(is_known).unwrap_or_default()
+    }
+
+    fn verdict(&self) -> (Verdict, Option<&Denial>) {
+        match (&self.stop, self.stage) {
+            (Some(Stop::Denied(denial)), _) => (Verdict::Deny, Some(denial)),
+            (Some(Stop::Fault(_)), _) | (None, Stage::Judging) => (Verdict::Error, None),
+            (None, _) => (Verdict::Allow, None),
+        }
+    }
+
+    fn decision(&self) -> Record<'_> {
+        let (verdict, denial) = self.verdict();
+        let (epic, task) = self.task.as_ref().map_or(("", ""), |(epic, task)| (epic, task));
+        Record {
+            time: self.time,
+            id: self.id,
+            agent: self.agent_name().into(),
+            client: Some(self.session.client),
+            method: self.method.as_str().into(),
+            host: self.session.target.as_ref().map_or("", |target| &target.host).into(),
+            path: self.live.scanner.blank_out(self.uri.path()),
+            operation: self.operation.as_str().into(),
+            accesses: self.accesses.as_slice().into(),
+            verdict: Some(verdict),
+            reason: denial.map(|denial| denial.reason),
+            rule: denial.and_then(|denial| denial.rule).unwrap_or_default().into(),
+            denied_access: denial.and_then(|denial| denial.access),
+            policy: self.live.config.version.as_str().into(),
+            epic: epic.into(),
+            task: task.into(),
+            ..Record::default()
+        }
+    }
+
+    fn last_record(&self) -> Record<'_> {
+        let base = match self.stage {
+            Stage::Committed => Record {
+                kind: Kind::Outcome,
+                time: self.time,
+                id: self.id,
+                agent: self.agent_name().into(),
+                ..Record::default()
+            },
+            _ => self.decision(),
+        };
+        Record {
+            message: self.stop.as_ref().map_or("", Stop::message).into(),
+            status: self.status.map(|status| status.as_u16()),
+            bytes_in: Some(self.total_in()),
+            bytes_out: Some(self.bytes_out),
+            duration: Some(self.started.elapsed()),
+            github_request_id: self
+                .github_request_id
+                .as_ref()
+                .and_then(|id| id.to_str().ok())
+                .unwrap_or_default()
+                .into(),
+            created: self.created.as_str().into(),
+            screened: self.screened,
+            ..base
+        }
+    }
+
+    fn total_in(&self) -> u64 {
+        self.bytes_in + self.streamed_in.as_ref().map_or(0, |counter| counter.load(Ordering::Relaxed))
+    }
+
+    fn count(&mut self) {
+        let (metrics, (verdict, denial)) = (&self.appliance().metrics, self.verdict());
+        metrics
+            .requests
+            .with_label_values(&[
+                self.agent_name(),
+                verdict.into(),
+                denial.map_or("", |denial| denial.reason.into()),
+            ])
+            .inc();
+        metrics.duration.observe(self.started.elapsed().as_secs_f64());
+        metrics.bytes_in.inc_by(self.total_in());
+        metrics.bytes_out.inc_by(self.bytes_out);
+        metrics.screened.inc_by(self.screened);
+        self.stage = Stage::Recorded;
+    }
+}
+
+impl Drop for Exchange {
+    fn drop(&mut self) {
+        if self.stage != Stage::Recorded {
+            // A record that cannot be written now is kept, and later requests are refused until it is.
+            let _ = self.appliance().audit.append(&self.last_record());
+            self.count();
+        }
+    }
+}
+
+/// An answer's body, which counts its bytes and carries the exchange to its end.
+pub struct Logged {
+    body: Body,
+    exchange: Option<Box<Exchange>>,
+}
+
+impl Logged {
+    pub fn unrecorded(body: Body) -> Self {
+        Self { body, exchange: None }
+    }
+}
+
+impl HttpBody for Logged {
+    type Data = Bytes;
+    type Error = BoxError;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
+        let frame = ready!(Pin::new(&mut self.body).poll_frame(cx));
+        match (&mut self.exchange, &frame) {
+            (Some(exchange), Some(Ok(frame))) => {
+                exchange.bytes_out += frame.data_ref().map_or(0, Bytes::len) as u64
+            }
+            (Some(exchange), Some(Err(error))) => {
+                exchange.stop = Some(Stop::bad_gateway(format!("the answer was cut short: {error}")))
+            }
+            _ => {}
+        }
+        Poll::Ready(frame)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}

@@ -1,0 +1,80 @@
+//! Reads as much of a request's body as its verdict needs, and no more.
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, header};
+
+use crate::policy::Denial;
+use crate::resolve::{Call, Intake, Site, push};
+use crate::upstream::{Body, ReadError, gunzip};
+
+const MAX_JSON_BYTES: usize = 48 << 20;
+const UPLOAD_BYTES_SCANNED: usize = 1 << 20;
+
+/// Leaves `body` and `headers` as they are to be sent, and gives the number of bytes read.
+pub async fn read(
+    call: &mut Call<'_>,
+    site: Site,
+    headers: &mut HeaderMap,
+    body: &mut Body,
+) -> Result<usize, Denial> {
+    let intake = call.intake();
+    let encoding = headers
+        .remove(header::CONTENT_ENCODING)
+        .filter(|encoding| !encoding.as_bytes().eq_ignore_ascii_case(b"identity"));
+    let is_gzip = encoding.as_ref().is_some_and(|encoding| encoding.as_bytes().eq_ignore_ascii_case(b"gzip"));
+    let bytes = match intake {
+        Intake::Discard => {
+            *body = Body::default();
+            return Ok(0);
+        }
+        Intake::Stream => {
+            headers.extend(encoding.map(|encoding| (header::CONTENT_ENCODING, encoding)));
+            return Ok(0);
+        }
+        Intake::Json if is_gzip => gunzip(&body.read_all(MAX_JSON_BYTES).await?, MAX_JSON_BYTES)?,
+        _ if encoding.is_some() => {
+            return Err(Denial::malformed(
+                "this body cannot be judged in its Content-Encoding; send it plain",
+            ));
+        }
+        Intake::Json => body.read_all(MAX_JSON_BYTES).await?,
+        Intake::Upload => body.read_until(usize::MAX, |start| start.len() >= UPLOAD_BYTES_SCANNED).await?,
+        Intake::Push => push_commands(body).await?,
+    };
+    if intake == Intake::Json {
+        // It was judged as JSON, so GitHub must not read it as a form.
+        let kind = if site == Site::Web {
+            "application/vnd.git-lfs+json; charset=utf-8"
+        } else {
+            "application/json; charset=utf-8"
+        };
+        headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(kind));
+    }
+    let length = bytes.len();
+    let judged = call.read(bytes)?;
+    if call.push().is_some_and(|push| push.changes.is_empty()) {
+        // git's probe before a large push. Nothing may ride along behind it.
+        *body = Bytes::from_static(b"0000").into();
+    } else {
+        body.unread(judged);
+    }
+    Ok(length)
+}
+
+async fn push_commands(body: &mut Body) -> Result<Bytes, ReadError> {
+    let mut offset = 0;
+    // A fault in the packets ends the reading too; parsing then reports it.
+    body.read_until(push::MAX_COMMAND_BYTES, |received| {
+        push::skip_commands(received, &mut offset).unwrap_or(true)
+    })
+    .await
+}
+
+impl From<ReadError> for Denial {
+    fn from(error: ReadError) -> Self {
+        match error {
+            ReadError::TooLarge(limit) => Self::too_large("the size of the body that must be judged", limit),
+            ReadError::Broken(_) => Self::malformed(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! CONNECT. Whatever the client then sends is served as HTTP, inside TLS or not, or else dropped.
+
+use std::convert::Infallible;
+use std::io::Cursor;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::{Request, Response, Version};
+use hyper::body::Incoming;
+use hyper::server::conn::{http1, http2};
+use hyper::service::service_fn;
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::server::conn::auto::upgrade::downcast;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::net::TcpStream;
+use tokio_rustls::TlsAcceptor;
+
+use super::exchange::{Exchange, Logged};
+use super::refusal::{self, Stop};
+use super::{AGENT_API_HOST, Session, pipeline};
+use crate::policy::{Access, Denial};
+use crate::upstream::{Body, BoxError, Idle};
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
+const TLS_HANDSHAKE_RECORD: u8 = 0x16;
+const MAX_STREAMS: u32 = 256;
+
+/// Starts serving the tunnel, or gives the refusal.
+pub async fn open(session: Session, request: Request<Body>) -> Option<Response<Logged>> {
+    let session = Arc::new(session);
+    let (mut head, body) = request.into_parts();
+    let mut exchange = Exchange::new(session.clone(), &head);
+    match admit(&mut exchange, &head)
+        .and_then(|()| head.extensions.remove::<OnUpgrade>().ok_or_else(not_http1))
+    {
+        Ok(upgrade) => {
+            // The requests inside are the decisions; the tunnel itself gives nothing.
+            exchange.forget();
+            session.proxy.tunnels.clone().spawn(run(session, upgrade));
+            None
+        }
+        Err(stop) => Some(Box::pin(refusal::refuse(exchange, stop, body)).await),
+    }
+}
+
+fn admit(exchange: &mut Exchange, head: &http::request::Parts) -> Result<(), Stop> {
+    let (live, session) = (exchange.live.clone(), exchange.session.clone());
+    let agent = &exchange.identify(&live)?.agent;
+    let target = session.target()?;
+    if head.version > Version::HTTP_11 {
+        return Err(not_http1());
+    }
+    let is_judged_inside = target.host == AGENT_API_HOST
+        || live.api.host.owns(&target.host)
+        || session.proxy.signed_urls.opens(&agent.name, target);
+    if !is_judged_inside {
+        exchange.accesses = vec![Access::host(&target.host, target.port)];
+        exchange.decide(agent)?;
+    }
+    Ok(())
+}
+
+fn not_http1() -> Stop {
+    Denial::malformed("send CONNECT over HTTP/1.1").into()
+}
+
+async fn run(session: Arc<Session>, upgrade: OnUpgrade) {
+    let tunnels = session.proxy.appliance.metrics.tunnels.clone();
+    let client = session.client;
+    tunnels.inc();
+    if let Err(error) = intercept(session, upgrade).await {
+        tracing::debug!("the tunnel from {client} ended: {error}");
+    }
+    tunnels.dec();
+}
+
+async fn intercept(session: Arc<Session>, upgrade: OnUpgrade) -> Result<(), BoxError> {
+    let mut session = Arc::into_inner(session).ok_or("the CONNECT is still being answered")?;
+    let parts =
+        downcast::<TokioIo<TcpStream>>(upgrade.await?).map_err(|_| "the connection is not plain TCP")?;
+    let stream = parts.io.into_inner();
+    stream.set_nodelay(true)?;
+    let mut first = [parts.read_buf.first().copied().unwrap_or_default()];
+    let shutdown = session.proxy.appliance.shutdown.clone();
+    if parts.read_buf.is_empty() {
+        shutdown
+            .run_until_cancelled(tokio::time::timeout(HANDSHAKE_TIMEOUT, stream.peek(&mut first)))
+            .await
+            .ok_or("shutting down")???;
+    }
+    // Some clients send their first bytes without waiting for the answer to CONNECT.
+    let (reader, writer) = stream.into_split();
+    let early = Cursor::new(parts.read_buf.to_vec());
+    drop(parts.read_buf);
+    let stream = Idle::new(tokio::io::join(early.chain(reader), writer));
+    if first != [TLS_HANDSHAKE_RECORD] {
+        return Box::pin(serve_http1(session, stream)).await;
+    }
+    let host = session.target().map_err(|_| "no target")?.bare_host().to_owned();
+    let acceptor = TlsAcceptor::from(session.proxy.authority.server_config(&host)?);
+    let stream = Box::pin(tokio::time::timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream))).await??;
+    let tls = stream.get_ref().1;
+    session.is_tls = true;
+    session.names_another_server =
+        tls.server_name().is_some_and(|name| !name.trim_end_matches('.').eq_ignore_ascii_case(&host));
+    if tls.alpn_protocol() == Some(b"h2") {
+        Box::pin(serve_http2(session, stream)).await
+    } else {
+        Box::pin(serve_http1(session, stream)).await
+    }
+}
+
+async fn respond(session: Arc<Session>, request: Request<Incoming>) -> Result<Response<Logged>, Infallible> {
+    Ok(pipeline::handle(session, request.map(Body::from)).await)
+}
+
+/// Runs a connection of either HTTP version. At shutdown it finishes its requests and closes.
+macro_rules! drive {
+    ($builder:expr, $session:expr, $stream:expr $(, $adapt:ident)?) => {{
+        let session = Arc::new($session);
+        let shutdown = session.proxy.appliance.shutdown.clone();
+        let service = service_fn(move |request| respond(session.clone(), request));
+        let mut connection = pin!($builder.serve_connection(TokioIo::new($stream), service)$(.$adapt())?);
+        tokio::select! {
+            biased;
+            outcome = connection.as_mut() => return Ok(outcome?),
+            () = shutdown.cancelled() => connection.as_mut().graceful_shutdown(),
+        }
+        Ok(connection.await?)
+    }};
+}
+
+async fn serve_http1(
+    session: Session,
+    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+) -> Result<(), BoxError> {
+    drive!(http1::Builder::new().header_read_timeout(None), session, stream, with_upgrades)
+}
+
+async fn serve_http2(
+    session: Session,
+    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+) -> Result<(), BoxError> {
+    drive!(http2::Builder::new(TokioExecutor::new()).max_concurrent_streams(MAX_STREAMS), session, stream)
+}

@@ -1,0 +1,102 @@
+//! A stream that fails once nothing has moved on it for a while. Long transfers are never cut.
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::time::{Instant, Sleep, sleep};
+
+/// A stream is closed after one to two of these without traffic. Models can think for minutes.
+const PERIOD: Duration = Duration::from_secs(600);
+
+pub struct Idle<S> {
+    stream: S,
+    /// Ticks once a period, which is cheaper than moving a deadline on every read.
+    tick: Pin<Box<Sleep>>,
+    moved: bool,
+}
+
+impl<S: Unpin> Idle<S> {
+    pub fn new(stream: S) -> Self {
+        Self { stream, tick: Box::pin(sleep(PERIOD)), moved: false }
+    }
+
+    fn watch<T>(&mut self, cx: &mut Context<'_>, polled: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
+        self.moved |= polled.is_ready();
+        while polled.is_pending() && self.tick.as_mut().poll(cx).is_ready() {
+            if !std::mem::take(&mut self.moved) {
+                return Poll::Ready(Err(io::ErrorKind::TimedOut.into()));
+            }
+            self.tick.as_mut().reset(Instant::now() + PERIOD);
+        }
+        polled
+    }
+}
+
+impl<S: AsyncRead + Unpin> AsyncRead for Idle<S> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let polled = Pin::new(&mut self.stream).poll_read(cx, buffer);
+        self.watch(cx, polled)
+    }
+}
+
+impl<S: AsyncWrite + Unpin> AsyncWrite for Idle<S> {
+    fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let stream = Pin::new(&mut self.stream);
+        // `send` is a cheaper system call than `writev`.
+        let polled = if let [only] = slices {
+            stream.poll_write(cx, only)
+        } else {
+            stream.poll_write_vectored(cx, slices)
+        };
+        self.watch(cx, polled)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.stream.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(cx)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_slow_stream_lives_and_a_silent_one_ends() {
+        let (near, mut far) = tokio::io::duplex(8);
+        tokio::spawn(async move {
+            for _ in 0..5 {
+                sleep(PERIOD * 3 / 4).await;
+                far.write_all(b"x").await.unwrap();
+            }
+            std::future::pending::<()>().await;
+        });
+        let mut near = Idle::new(near);
+        near.read_exact(&mut [0; 5]).await.unwrap();
+        assert_eq!(near.read_u8().await.unwrap_err().kind(), io::ErrorKind::TimedOut);
+    }
+}

@@ -1,0 +1,112 @@
+//! Idle connections. Each carries one exchange at a time, so bulk transfers never share one.
+
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+use http::{Request, Response, Uri, header};
+use hyper::body::Incoming;
+use hyper::client::conn::{TrySendError, http1, http2};
+use parking_lot::Mutex;
+
+use super::{Body, BoxError, Route};
+
+/// Under the minute after which origins commonly hang up, so that a request rarely meets the close.
+const MAX_IDLE: Duration = Duration::from_secs(45);
+const MAX_IDLE_PER_ROUTE: usize = 256;
+const MAX_ROUTES: usize = 1024;
+
+pub enum Sender {
+    Http1(http1::SendRequest<Body>),
+    Http2(http2::SendRequest<Body>),
+}
+
+type Shelf = Mutex<Vec<(Sender, Instant)>>;
+
+#[derive(Default)]
+pub struct Pool {
+    shelves: Mutex<HashMap<Route, Arc<Shelf>>>,
+}
+
+/// A connection in use. Dropping it closes the connection.
+pub struct Lease {
+    sender: Sender,
+    shelf: Weak<Shelf>,
+}
+
+impl Pool {
+    pub fn take(&self, route: &Route) -> Option<Lease> {
+        let shelves = self.shelves.lock();
+        let shelf = shelves.get(route)?;
+        let mut idle = shelf.lock();
+        let (sender, since) =
+            idle.iter().rposition(|(sender, _)| sender.is_ready()).map(|index| idle.remove(index))?;
+        if since.elapsed() > MAX_IDLE {
+            idle.retain(|(_, since)| since.elapsed() <= MAX_IDLE);
+            return None;
+        }
+        Some(Lease { sender, shelf: Arc::downgrade(shelf) })
+    }
+
+    pub fn lease(&self, route: &Route, sender: Sender) -> Lease {
+        let mut shelves = self.shelves.lock();
+        if shelves.len() >= MAX_ROUTES {
+            shelves.clear();
+        }
+        let shelf = shelves.entry(route.clone()).or_default();
+        shelf.lock().retain(|(sender, _)| !sender.is_closed());
+        Lease { sender, shelf: Arc::downgrade(shelf) }
+    }
+}
+
+impl Sender {
+    fn is_ready(&self) -> bool {
+        match self {
+            Self::Http1(sender) => sender.is_ready(),
+            Self::Http2(sender) => sender.is_ready(),
+        }
+    }
+
+    fn is_closed(&self) -> bool {
+        match self {
+            Self::Http1(sender) => sender.is_closed(),
+            Self::Http2(sender) => sender.is_closed(),
+        }
+    }
+}
+
+impl Lease {
+    /// A failure gives the request back if none of it was sent.
+    pub async fn send(
+        &mut self,
+        mut request: Request<Body>,
+    ) -> Result<Response<Incoming>, (BoxError, Option<Request<Body>>)> {
+        let failed = |mut error: TrySendError<_>| {
+            let unsent = error.take_message();
+            (error.into_error().into(), unsent)
+        };
+        match &mut self.sender {
+            Sender::Http1(sender) => sender.try_send_request(request).await.map_err(failed),
+            Sender::Http2(sender) => {
+                let host = request.headers_mut().remove(header::HOST);
+                let uri = Uri::builder()
+                    .scheme("https")
+                    .authority(host.as_ref().map_or(&[][..], |host| host.as_bytes()));
+                *request.uri_mut() = uri
+                    .path_and_query(request.uri().to_string())
+                    .build()
+                    .map_err(|error| (error.into(), None))?;
+                sender.send_request(request).await.map_err(|error| (error.into(), None))
+            }
+        }
+    }
+
+    pub fn give_back(self) {
+        if let Some(shelf) = self.shelf.upgrade() {
+            let mut idle = shelf.lock();
+            if idle.len() < MAX_IDLE_PER_ROUTE {
+                idle.push((self.sender, Instant::now()));
+            }
+        }
+    }
+}
