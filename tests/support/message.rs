@@ -29,7 +29,12 @@ impl Request {
         Self { method: method.into(), host: host.into(), target: format!("/{target}"), headers, body }
     }
 
+    /// Where several types fit, the fake GitHub gives those that the document's fragments name. They
+    /// are listed in a comment, since the proxy adds fragments of its own.
     pub fn graphql(document: &str, variables: Value) -> Self {
+        let named = document.split("...on ").skip(1).chain(document.split(" on ").skip(1));
+        let names = named.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next());
+        let document = names.fold(document.to_owned(), |text, name| format!("{text}\n# prefer {name}"));
         Self::new("POST", "api.github.com/graphql")
             .with_json(json!({"query": document, "variables": variables}))
     }

@@ -15,11 +15,12 @@ type Field<'a> = query::Field<'a, &'a str>;
 type SelectionSet<'a> = query::SelectionSet<'a, &'a str>;
 
 pub fn execute(world: &World, caller: &Caller, call: &Value) -> Value {
-    answer(world, caller, call)
+    let preferred = text(&call["query"]).lines().filter_map(|line| line.strip_prefix("# prefer ")).collect();
+    answer(Inventor { world, caller, preferred }, call)
         .unwrap_or_else(|message| json!({"errors": [{"type": "INVALID", "message": message}]}))
 }
 
-fn answer(world: &World, caller: &Caller, call: &Value) -> Result<Value, String> {
+fn answer(inventor: Inventor<'_>, call: &Value) -> Result<Value, String> {
     let source = text(&call["query"]);
     let document = query::parse_query::<&str>(source).map_err(|error| error.to_string())?;
     let (mut fragments, mut operations) = (HashMap::new(), Vec::new());
@@ -43,7 +44,6 @@ fn answer(world: &World, caller: &Caller, call: &Value) -> Result<Value, String>
         .into_iter()
         .find(|(name, ..)| wanted.is_none() || *name == wanted)
         .ok_or("No such operation")?;
-    let inventor = Inventor { world, caller, source };
     let mut run = Execution { inventor, fragments, variables: Map::new(), errors: Vec::new() };
     for variable in declared {
         let default = variable.default_value.as_ref().map(|value| run.value(value));

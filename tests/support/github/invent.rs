@@ -35,13 +35,28 @@ static PRIVATE: LazyLock<Regex> = LazyLock::new(|| {
 static PUBLIC: LazyLock<Regex> = LazyLock::new(|| {
     whole(
         r"Query | App | Bot | RateLimit | GitHubMetadata | License.* | Language | Topic | CodeOfConduct | CWE
-        | Marketplace.* | Security(Advisory|Vulnerability).* | IssueType",
+        | Marketplace.* | Security(Advisory|Vulnerability).* | IssueType
+        | PlanningStatus | IssueField(Date|Number|Text|(Single|Multi)Select(Option)?)",
     )
 });
 const IDENTITY: [&str; 7] = ["name", "slug", "combinedSlug", "url", "resourcePath", "avatarUrl", "login"];
 
 fn whole(pattern: &str) -> Regex {
     Regex::new(&format!("(?x)^({pattern})$")).unwrap()
+}
+
+impl Node {
+    /// A typical object of a type: in `repo`, unless the type belongs to no repository.
+    pub fn at(kind: &str, repo: Repo) -> Self {
+        let key = match kind {
+            "PullRequest" => "2",
+            "Ref" => "refs/heads/agent/feature",
+            "Label" => "bug",
+            "User" => "maintainer",
+            _ => "1",
+        };
+        Self::new(kind, Some(repo).filter(|_| !PRIVATE.is_match(kind) && !PUBLIC.is_match(kind)), key)
+    }
 }
 
 pub enum Found {
@@ -61,7 +76,7 @@ pub struct Page {
 pub struct Inventor<'a> {
     pub world: &'a World,
     pub caller: &'a Caller,
-    pub source: &'a str,
+    pub preferred: Vec<&'a str>,
 }
 
 impl Inventor<'_> {
@@ -100,6 +115,7 @@ impl Inventor<'_> {
             "nodes" => Found::List(nodes.iter().cloned().map(Found::Object).collect()),
             "edges" => Found::List(nodes.iter().map(edge).map(Found::Page).collect()),
             "node" => Found::Object(nodes[0].clone()),
+            "cursor" => Found::Leaf("opaque".into()),
             "totalCount" | "issueCount" => Found::Leaf(nodes.len().into()),
             _ => self.field(owner, name, &Value::Null),
         }
@@ -182,28 +198,17 @@ impl Inventor<'_> {
         })
     }
 
-    /// One object of each type that fits, those that the document names first. Seen from no
+    /// One object of each type that fits, the preferred ones first. Seen from no
     /// repository, they are those of acme/secrets.
     fn members(&self, kind: &str, repo: Option<Repo>, parent: &Node) -> Vec<Node> {
         let mut kinds: Vec<_> = SCHEMA.kind(kind).possible.iter().collect();
-        if kinds.len() > 1 {
-            kinds.sort_by_cached_key(|kind| {
-                let is_named = [' ', '{'].iter().any(|end| self.source.contains(&format!("on {kind}{end}")));
-                (!is_named, !["Issue", "Commit", "User"].contains(&kind.as_str()))
-            });
-        }
+        kinds.sort_by_key(|kind| {
+            (!self.preferred.contains(&kind.as_str()), !["Issue", "Commit", "User"].contains(&kind.as_str()))
+        });
         let member = |kind: &String| {
-            let is_unowned = PRIVATE.is_match(kind) || PUBLIC.is_match(kind);
-            let is_part = !SCHEMA.overlap(kind, "Node") && !kind.ends_with("Edge") && parent.repo.is_none();
-            let repo = if is_unowned || is_part { None } else { repo.or(Some(SECRETS)) };
-            let key = match kind.as_str() {
-                "PullRequest" => "2",
-                "Ref" => "refs/heads/agent/feature",
-                "Label" => "bug",
-                "User" => "maintainer",
-                _ => "1",
-            };
-            Node::new(kind, repo, key)
+            let node = Node::at(kind, repo.unwrap_or(SECRETS));
+            let is_part = !SCHEMA.overlap(kind, "Node") && parent.repo.is_none();
+            Node { repo: node.repo.filter(|_| !is_part), ..node }
         };
         kinds.into_iter().map(member).collect()
     }

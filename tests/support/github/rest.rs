@@ -41,7 +41,11 @@ fn inside(world: &mut World, repo: Repo, request: &Request, path: &[&str]) -> Re
             {"event": "cross-referenced", "source": {"type": "issue", "issue": own}},
             {"event": "commented", "body": repo.text("Comment")},
         ]),
-        ("GET", ["compare", ..]) if path.concat().contains(':') => json!({"diff": SECRETS.text("Diff")}),
+        ("GET", ["compare", ..])
+            if path.concat().replace(&format!("{}:{}:", repo.owner, repo.name), "").contains(':') =>
+        {
+            json!({"diff": SECRETS.text("Diff")})
+        }
         ("GET", ["tarball" | "zipball", ..]) => {
             return Reply::redirect(&format!(
                 "https://codeload.github.com/{repo}/legacy.zip/main?token=signed"

@@ -1,0 +1,124 @@
+//! Real git through the proxy.
+
+use crate::cases::{Trial, check, packet, request};
+use crate::rig;
+use crate::support::github::world::OID;
+use crate::support::{Sandbox, WIDGETS};
+
+#[test]
+fn clone_push_and_delete_a_branch() {
+    let rig = rig();
+    let sandbox = rig.sandbox("prs").cloned(WIDGETS);
+    assert_eq!(std::fs::read_to_string(sandbox.path("README.md")).unwrap(), WIDGETS.text("README"));
+    let commit = sandbox.commit("a.txt", "a");
+    sandbox.git("push origin HEAD:agent/topic").assert_ok();
+    assert_eq!(rig.github.commit_at(WIDGETS, "refs/heads/agent/topic"), Some(commit));
+    sandbox.git("-c protocol.version=0 fetch https://github.com/Acme/Widgets agent/topic").assert_ok();
+    sandbox.git("push origin --delete agent/topic").assert_ok();
+    assert_eq!(rig.github.commit_at(WIDGETS, "refs/heads/agent/topic"), None);
+}
+
+/// Above a megabyte, git first posts a bare flush and then sends the pack in chunks.
+fn commit_megabytes(sandbox: &Sandbox) -> String {
+    let mut noise = vec![0; 3 << 20];
+    fastrand::Rng::with_seed(1).fill(&mut noise);
+    sandbox.commit("noise.bin", noise)
+}
+
+#[test]
+fn a_large_push_is_judged_like_a_small_one() {
+    let rig = rig();
+    let sandbox = rig.sandbox("prs").cloned(WIDGETS);
+    let commit = commit_megabytes(&sandbox);
+    sandbox.git("push origin HEAD:main").assert_fails_saying(&["[remote rejected]", "main is protected"]);
+    sandbox.git("push origin HEAD:agent/large").assert_ok();
+    assert_eq!(rig.github.commit_at(WIDGETS, "refs/heads/agent/large"), Some(commit));
+}
+
+#[test]
+fn a_push_from_a_shallow_clone_works() {
+    let rig = rig();
+    let sandbox = rig.sandbox("prs");
+    sandbox.git("clone --depth 1 https://github.com/acme/widgets .").assert_ok();
+    let commit = sandbox.commit("a.txt", "a");
+    sandbox.git("push origin HEAD:refs/heads/agent/shallow").assert_ok();
+    assert_eq!(rig.github.commit_at(WIDGETS, "refs/heads/agent/shallow"), Some(commit));
+}
+
+#[test]
+fn one_forbidden_ref_refuses_the_whole_push_and_git_says_why() {
+    let rig = rig();
+    let sandbox = rig.sandbox("prs").cloned(WIDGETS);
+    let before = rig.github.commit_at(WIDGETS, "refs/heads/main").unwrap();
+    let commit = sandbox.commit("a.txt", "a");
+    let refused = sandbox.git("push origin HEAD:agent/fine HEAD:main").assert_fails_saying(&[
+        "[remote rejected] HEAD -> agent/fine",
+        "[remote rejected] HEAD -> main",
+        "default branch",
+    ]);
+    assert_eq!(rig.github.commit_at(WIDGETS, "refs/heads/main").as_ref(), Some(&before));
+    assert_eq!(rig.github.commit_at(WIDGETS, "refs/heads/agent/fine"), None);
+
+    let line = rig.audit_line(|line| line["reason"] == "branch-protected");
+    assert!(refused.output.contains(line["id"].as_str().unwrap()), "{}", refused.output);
+    let main =
+        line["accesses"].as_array().unwrap().iter().find(|access| access["ref"]["name"] == "refs/heads/main");
+    let change = &main.unwrap()["ref"];
+    assert_eq!([&change["old"], &change["new"]], [&before, &commit]);
+}
+
+#[test]
+fn git_shows_why_a_fetch_or_a_read_only_push_was_denied() {
+    let rig = rig();
+    let sandbox = rig.sandbox("read").cloned(WIDGETS);
+    sandbox.git("fetch https://github.com/acme/secrets").assert_fails_saying(&[
+        "remote: ",
+        "acme/secrets",
+        "agents.read.read_repos",
+    ]);
+    sandbox.commit("a.txt", "a");
+    sandbox.git("push origin HEAD:agent/a").assert_fails_saying(&["`prs`", "agents.read.mode"]);
+    assert!(rig.github.requests().iter().all(|request| !request.target.contains("secrets")));
+    assert_eq!(rig.github.commit_at(WIDGETS, "refs/heads/agent/a"), None);
+}
+
+#[test]
+fn only_the_smart_protocol_is_spoken_and_wikis_follow_their_repository() {
+    check(
+        &rig(),
+        r#"
+        prs allow            GET github.com/acme/widgets.wiki.git/info/refs?service=git-upload-pack
+        prs repo-not-allowed GET github.com/acme/secrets.wiki.git/info/refs?service=git-upload-pack
+        prs repo-not-allowed POST github.com/acme/secrets/git-upload-pack 0000
+        prs repo-not-allowed push acme/secrets refs/heads/agent/a
+        prs deny             GET github.com/acme/widgets.git/info/refs
+        prs deny             GET github.com/acme/widgets.git/objects/info/packs
+        "#,
+    );
+}
+
+#[test]
+fn commands_that_gits_server_would_accept_cannot_be_hidden() {
+    let rig = rig();
+    let command = |name: &str| format!("{OID} {} refs/heads/{name}", "2".repeat(40));
+    let fine = packet(&format!("{}\0report-status", command("agent/a")));
+    let mut trial = Trial::new(&rig);
+    for body in [
+        [
+            packet("push-cert\0report-status"),
+            packet("\n"),
+            packet(&command("main\n")),
+            packet("push-cert-end\n"),
+        ]
+        .concat(),
+        [fine.clone(), packet(&format!("shallow {OID}")), packet(&command("main"))].concat(),
+        [fine.clone(), packet(&command("main\0agent/b"))].concat(),
+        [fine.clone(), packet(&command("main\n"))].concat(),
+        [fine.clone(), "0001".into(), packet(&command("main"))].concat(),
+        [fine.repeat(3000), packet(&command("main"))].concat(),
+        "zzzz".into(),
+    ] {
+        trial.expect("prs", "deny", request("push acme/widgets unused").with_body(body + "0000"));
+    }
+    trial.finish();
+}
