@@ -9,8 +9,9 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,12 +67,16 @@ class Rig:
         if not self.binary:
             return self.unprotected()
         folder = Path(tempfile.mkdtemp(dir=self.work))
-        self.serve(
+        address = self.serve(
             folder,
             *("--repo", REPO, "--mode", "prs", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0"),
-            *("--upstream-ca", str(self.hub.ca)),
+            *("--state-dir", "state", "--upstream-ca", str(self.hub.ca)),
             *(f"--connect-to={host}={target}" for host, target in self.connect_to().items()),
         )
+        # Once it answers, it has printed everything.
+        with closing(HTTPConnection(address, timeout=60)) as link:
+            link.request("GET", "/")
+            link.getresponse()
         words = shlex.split((folder / "stdout").read_text(), comments=True)
         return dict(word.split("=", 1) for word in words if word != "export")
 
