@@ -1,0 +1,108 @@
+//! What can be measured, and who takes part.
+
+use std::time::Duration;
+
+use clap::ValueEnum;
+
+use crate::client::Protocol;
+use crate::contender::{Contender, Entrant};
+use crate::exchange::Exchange;
+use crate::throughput::Stream;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Workload {
+    /// An issue of 4 KB, over HTTP/1.1
+    Rest,
+    /// The same over HTTP/2, which Squid does not speak
+    RestH2,
+    /// The same at a fixed rate, to compare latency under equal load
+    RestPaced,
+    /// A pull request of 12 KB, which is screened
+    Pull,
+    /// One gh query of 1 KB, with changing variables
+    Graphql,
+    /// Queries of 1 KB that never repeat
+    GraphqlUnique,
+    /// A query with doors, whose answer is screened
+    GraphqlDoors,
+    /// A gzipped timeline of 100 KB, which is screened
+    List,
+    /// A new connection and a full TLS handshake for each request
+    Handshake,
+    /// Archives of 8 MB
+    Download,
+    /// Release assets of 8 MB
+    Upload,
+    /// Reads of a forbidden repository, 256 at a time
+    Denials,
+    /// New issues, 256 at a time
+    Writes,
+    /// `rest` under a policy of 1,000 agents and 10,000 repository patterns
+    Agents,
+    /// `rest` with a second core for the proxy
+    TwoCores,
+    /// Latency of one quiet agent while another floods the proxy with heavy queries
+    Neighbour,
+    /// Memory at rest, and for each idle connection
+    Idle,
+    /// Time from starting the process until the proxy port accepts
+    Startup,
+    /// A large push and clone with real git
+    Git,
+}
+
+pub enum Job {
+    Throughput(Vec<Stream>),
+    Idle,
+    Startup,
+    Git,
+}
+
+impl Workload {
+    pub fn title(self) -> String {
+        let value = self.to_possible_value().unwrap_or_default();
+        format!("{}: {}", value.get_name(), value.get_help().cloned().unwrap_or_default())
+    }
+
+    pub fn job(self) -> Job {
+        let issue = || Stream::new(Exchange::issue());
+        let stream = match self {
+            Self::Rest | Self::Agents | Self::TwoCores => issue(),
+            Self::RestH2 => Stream { protocol: Protocol::Http2, ..issue() },
+            Self::RestPaced => Stream { pace: Some(Duration::from_millis(8)), ..issue() },
+            Self::Pull => Stream::new(Exchange::pull_request()),
+            Self::Graphql => Stream::new(Exchange::repeated_query()),
+            Self::GraphqlUnique => Stream::new(Exchange::unique_query()),
+            Self::GraphqlDoors => Stream::new(Exchange::query_with_doors()),
+            Self::List => Stream::new(Exchange::timeline()),
+            Self::Handshake => Stream { reconnect: true, ..issue() },
+            Self::Download => Stream { connections: 8, ..Stream::new(Exchange::download()) },
+            Self::Upload => Stream { connections: 8, ..Stream::new(Exchange::upload()) },
+            Self::Denials => Stream { connections: 256, ..Stream::new(Exchange::forbidden_issue()) },
+            Self::Writes => Stream { connections: 256, ..Stream::new(Exchange::new_issue()) },
+            Self::Neighbour => {
+                let quiet = Stream { connections: 1, pace: Some(Duration::from_millis(5)), ..issue() };
+                return Job::Throughput(vec![quiet, Stream::new(Exchange::heavy_query())]);
+            }
+            Self::Idle => return Job::Idle,
+            Self::Startup => return Job::Startup,
+            Self::Git => return Job::Git,
+        };
+        Job::Throughput(vec![stream])
+    }
+
+    /// The first is compared with each of the others.
+    pub fn entrants(self) -> Vec<Entrant> {
+        let [repogate, hudsucker, squid] =
+            [Contender::Repogate, Contender::Hudsucker, Contender::Squid].map(Entrant::from);
+        let crowded = Entrant { many_agents: true, ..repogate };
+        match self {
+            Self::RestH2 => vec![repogate, hudsucker],
+            Self::Denials => vec![repogate],
+            Self::Agents => vec![crowded, repogate],
+            Self::TwoCores => vec![Entrant { two_cores: true, ..repogate }, repogate],
+            Self::Idle | Self::Startup => vec![repogate, crowded, hudsucker, squid],
+            _ => vec![repogate, hudsucker, squid],
+        }
+    }
+}
