@@ -7,6 +7,7 @@ pub mod appliance;
 pub mod audit;
 pub mod cli;
 pub mod config;
+pub mod explain;
 pub mod github;
 pub mod governor;
 pub mod planner;

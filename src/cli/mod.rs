@@ -6,8 +6,10 @@ mod check;
 mod control;
 mod one_agent;
 mod plan;
+mod policy_work;
 mod sandbox;
 mod serve;
+mod setup;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -35,6 +37,10 @@ enum Command {
     Audit(audit::Args),
     #[command(flatten)]
     Control(control::Command),
+    #[command(flatten)]
+    PolicyWork(policy_work::Command),
+    #[command(flatten)]
+    Setup(setup::Command),
 }
 
 pub fn main() -> ExitCode {
@@ -42,6 +48,8 @@ pub fn main() -> ExitCode {
         Command::Serve(args) => serve::run(*args),
         Command::Check(args) => check::run(args),
         Command::Actions(args) => actions::run(args),
+        Command::PolicyWork(command) => policy_work::run(command),
+        Command::Setup(command) => setup::run(command),
         Command::Plan(args) => plan::run(args),
         Command::Audit(args) => audit::run(args),
         Command::Control(command) => control::run(command),

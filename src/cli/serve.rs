@@ -102,6 +102,8 @@ fn raise_file_limit() {
 fn watch_signals(appliance: &Arc<Appliance>) -> std::io::Result<()> {
     let (mut hangup, mut terminate, mut interrupt) =
         (signal(SignalKind::hangup())?, signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // Past a file size limit the log's write then fails, which gives a 503, and the process lives.
+    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
     let appliance = appliance.clone();
     tokio::spawn(async move {
         loop {

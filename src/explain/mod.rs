@@ -1,0 +1,1 @@
+//! Explains, replays and tests a policy.
