@@ -14,7 +14,10 @@ use super::folder::{self, Segment};
 use super::index::{Index, KeyNumbers, Outline};
 use super::source::{BLOCK, each_block, read_range};
 
-const LEVEL: i32 = 1;
+/// Compression is the largest share of a record's CPU, so speed is bought with space.
+const LEVEL: i32 = -3;
+/// A table that fits the first-level cache finds as much in lines so alike.
+const HASH_LOG: u32 = 12;
 const SKIPPABLE: [u8; 4] = 0x184d_2a50_u32.to_le_bytes();
 const FRAME_HEADER: u64 = 8;
 const DIGEST: u64 = 32;
@@ -51,6 +54,7 @@ fn write(plain: &File, path: &Path) -> io::Result<Outline> {
     };
     let mut compressor = zstd::bulk::Compressor::new(LEVEL)?;
     compressor.include_checksum(true)?;
+    compressor.set_parameter(zstd::zstd_safe::CParameter::HashLog(HASH_LOG))?;
     let (mut index, mut numbers) = (Index::default(), KeyNumbers::default());
     let mut put_block = |text: &[u8]| {
         let frame = compressor.compress(text)?;

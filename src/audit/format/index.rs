@@ -94,14 +94,24 @@ pub type KeyNumbers = HashMap<Box<[u8]>, u32>;
 
 impl Index {
     /// Adds a block that takes `stored` bytes in its file.
-    pub fn add(&mut self, text: &[u8], stored: usize, numbers: &mut KeyNumbers) {
+    pub fn add<'t>(&mut self, text: &'t [u8], stored: usize, numbers: &mut KeyNumbers) {
         static PARSER: DateTimeParser = DateTimeParser::new();
         let mut ids = Span::default();
         let mut last = None;
+        // When speed matters, many lines share a millisecond.
+        let mut parsed = (&[0; 24], None);
         for line in whole_lines(text) {
-            let read = |start: Start<'_>| match start.is_outcome() {
-                true => Some(start.id_millisecond),
-                false => PARSER.parse_timestamp(start.time).ok().map(|time| time.as_millisecond()),
+            let mut read = |start: Start<'t>| {
+                if start.is_outcome() {
+                    return Some(start.id_millisecond);
+                }
+                if parsed.0 != start.time {
+                    parsed = (
+                        start.time,
+                        PARSER.parse_timestamp(start.time).ok().map(|time| time.as_millisecond()),
+                    );
+                }
+                parsed.1
             };
             let (key, millisecond) = match Start::of(line).and_then(|start| Some((start, read(start)?))) {
                 Some((start, millisecond)) => {

@@ -135,7 +135,15 @@ impl Fields<'_> {
         let mut names: SmallVec<[&str; 8]> = names.collect();
         names.sort_unstable();
         names.dedup();
-        self.json(key, Some(names.as_slice()));
+        self.key(key);
+        self.0.push(b'[');
+        for (number, name) in names.iter().enumerate() {
+            if number > 0 {
+                self.0.push(b',');
+            }
+            self.string(name);
+        }
+        self.0.push(b']');
     }
 
     fn address(&mut self, key: &str, address: Option<SocketAddr>) {
