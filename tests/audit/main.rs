@@ -8,6 +8,7 @@ mod compatibility;
 mod export;
 mod questions;
 mod retention;
+mod serving;
 #[path = "../support/mod.rs"]
 mod support;
 mod tampering;
