@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Request, Rig, Signal, eventually};
+use crate::support::{Process, Ran, Request, Rig, Signal, eventually};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_repogate");
 const WIDGETS: &str = "api.github.com/repos/acme/widgets";
@@ -71,7 +72,15 @@ fn after_a_kill_under_load_every_answered_denial_and_write_is_in_a_log_that_veri
 
 /// Checks that nothing gets through between `spoil` and `mend`, and that the log is whole afterwards.
 fn while_unwritable(spoil: impl Fn(&Rig), mend: impl Fn(&Rig)) {
-    let rig = Rig::start(BINARY, json!({}));
+    let mut rig = Rig::start(BINARY, json!({}));
+    // With this signal ignored, a limit on a file's size fails a write just as a full disk does.
+    let mut serve = Command::new("sh");
+    serve
+        .args(["-c", "trap '' XFSZ; exec \"$0\" serve --config repogate.yaml", BINARY])
+        .current_dir(rig.path(""));
+    serve.env_clear().envs(rig.command(&[]).get_envs().filter_map(|(name, value)| Some((name, value?))));
+    rig.process.kill();
+    rig.process = Process::start(serve).unwrap();
     let readiness = || rig.send_admin(rig.admin_request("GET", "/readyz")).status;
     // Enough that a limit at the log's size leaves room for the program's own messages.
     for number in 0..40 {
@@ -82,6 +91,9 @@ fn while_unwritable(spoil: impl Fn(&Rig), mend: impl Fn(&Rig)) {
 
     assert_eq!(connection.send(comment(1)).unwrap().status, 503);
     let refused = rig.agent("read").get(WIDGETS);
+    for _ in 0..20 {
+        assert_eq!(rig.agent("read").get("unlisted.test/").status, 503);
+    }
     assert_eq!((refused.status, readiness()), (503, 503));
     assert!(!refused.text().contains(rig.path("").to_str().unwrap()), "{}", refused.text());
     assert!(rig.github.forwarded().is_empty());
@@ -90,6 +102,8 @@ fn while_unwritable(spoil: impl Fn(&Rig), mend: impl Fn(&Rig)) {
     eventually("the log to recover", || (readiness() == 200).then_some(()));
     rig.agent("read").get(WIDGETS).assert_ok();
     audit(&rig, &["verify"]).assert_ok();
+    // Records wait in memory for as long as the fault lasts, so refused requests must not add to them.
+    assert!(rig.audit().iter().all(|line| line["host"] != "unlisted.test"));
 }
 
 #[test]

@@ -148,7 +148,9 @@ impl Drop for Current {
 }
 
 fn lock(folder: &Path) -> io::Result<Named> {
-    DirBuilder::new().recursive(true).mode(0o750).create(folder)?;
+    DirBuilder::new().recursive(true).mode(0o750).create(folder).map_err(|error| {
+        io::Error::new(error.kind(), format!("cannot make the folder {}: {error}", folder.display()))
+    })?;
     let head_file = Named::open(folder.join(HEAD_FILE))?;
     match head_file.file.try_lock() {
         Ok(()) => Ok(head_file),

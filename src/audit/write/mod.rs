@@ -21,7 +21,7 @@ use tokio::sync::{Notify, oneshot};
 
 use self::chore::{Bell, Chore};
 use super::format::line;
-use super::{Head, Id, Record, Settings};
+use super::{Head, Id, Kind, Record, Settings};
 
 /// The writer is woken early for this many queued bytes.
 const BATCH: usize = 256 << 10;
@@ -112,7 +112,8 @@ impl Log {
         self.shared.enqueue(record, None)
     }
 
-    /// Queues a record at once, as `append` does. The future ends when it is on disk.
+    /// Queues a record at once, as `append` does. The future ends when it is on disk. A request's
+    /// record is not kept if the log was already known to be unwritable.
     pub fn commit(&self, record: &Record<'_>) -> impl Future<Output = Result<(), Unwritable>> + use<> {
         let (receipt, written) = oneshot::channel();
         let queued = self.shared.enqueue(record, Some(receipt));
@@ -182,6 +183,10 @@ impl Shared {
         let mut queue = self.queue.lock();
         if queue.closing {
             return Err(Unwritable::closed());
+        }
+        // That request gets a 503 and has no effect. Were it kept, any client could fill the memory.
+        if let (Some(fault), Some(_), Kind::Request) = (&queue.fault, &receipt, record.kind) {
+            return Err(fault.clone());
         }
         let before = queue.bodies.len();
         line::encode(record, &mut queue.bodies);
