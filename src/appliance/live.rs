@@ -6,13 +6,14 @@ use anyhow::Context;
 use aws_lc_rs::digest::{SHA256, digest};
 use base64::Engine;
 use foldhash::HashMap;
-use http::HeaderValue;
+use http::{HeaderName, HeaderValue};
+use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
 
 use crate::config::Config;
 use crate::github::{Api, Authorization, Credential};
-use crate::policy::Agent;
+use crate::policy::{Agent, Levers};
 use crate::resolve::SecretScanner;
 
 pub struct Live {
@@ -21,13 +22,16 @@ pub struct Live {
     pub shared_credential: Arc<Credential>,
     pub copilot: Option<Authorization>,
     pub scanner: SecretScanner,
-    identities: HashMap<String, Identity>,
+    /// What `hosts` entries put into requests, by their key.
+    pub headers: HashMap<String, (HeaderName, HeaderValue)>,
+    /// Each with its secret's digest.
+    identities: HashMap<String, (Identity, [u8; 32])>,
 }
 
+#[derive(Clone)]
 pub struct Identity {
     pub agent: Arc<Agent>,
     pub credential: Arc<Credential>,
-    secret: [u8; 32],
 }
 
 /// What a client presented. Only the secret's digest is kept, so comparing takes one fixed time.
@@ -47,7 +51,7 @@ impl Login {
     }
 }
 
-fn fingerprint(secret: &str) -> [u8; 32] {
+pub fn fingerprint(secret: &str) -> [u8; 32] {
     let mut bytes = [0; 32];
     bytes.copy_from_slice(digest(&SHA256, secret.as_bytes()).as_ref());
     bytes
@@ -85,18 +89,38 @@ impl Live {
                 token(&format!("agents.{name}.token"))?.unwrap_or_else(|| default_credential.clone());
             identities.insert(
                 name.clone(),
-                Identity { agent: agent.clone(), credential, secret: fingerprint(secret.expose_secret()) },
+                (Identity { agent: agent.clone(), credential }, fingerprint(secret.expose_secret())),
             );
+        }
+        let mut headers = HashMap::default();
+        for (key, header) in config.secret_headers() {
+            let secret = secrets.get(&key).map_or("", ExposeSecret::expose_secret);
+            let value = HeaderValue::try_from(
+                format!("{} {secret}", header.scheme.as_deref().unwrap_or_default().trim()).trim_start(),
+            );
+            let mut value =
+                value.with_context(|| format!("{key}: the secret holds a character that no header can"))?;
+            value.set_sensitive(true);
+            headers.insert(key, (header.name.trim().parse()?, value));
         }
         let mut known: Vec<_> =
             secrets.values().chain([admin_token]).map(ExposeSecret::expose_secret).collect();
         known.sort_unstable();
         known.dedup();
         let (scanner, api) = (SecretScanner::new(known)?, Arc::new(Api::new(&config)?));
-        Ok(Self { config: Arc::new(config), api, shared_credential, copilot, scanner, identities })
+        Ok(Self { config: Arc::new(config), api, shared_credential, copilot, scanner, headers, identities })
     }
 
-    pub fn identify(&self, login: &Login) -> Option<&Identity> {
-        self.identities.get(&login.name).filter(|identity| identity.secret.ct_eq(&login.secret).into())
+    /// By the agent's own secret, or by one that was minted for it.
+    pub fn identify(&self, login: &Login, levers: &Levers, now: Timestamp) -> Option<Identity> {
+        let (identity, secret) = self.identities.get(&login.name)?;
+        if secret.ct_eq(&login.secret).into() {
+            return Some(identity.clone());
+        }
+        let minted = levers
+            .minted
+            .get(&login.secret)
+            .filter(|minted| minted.agent == login.name && now < minted.expires_at)?;
+        Some(Identity { agent: minted.rights(&identity.agent), credential: identity.credential.clone() })
     }
 }

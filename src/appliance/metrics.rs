@@ -1,9 +1,15 @@
 //! The proxy's metrics. Every label comes from the configuration or a fixed list, never from a request.
 
+use http::HeaderName;
 use prometheus::core::Collector;
 use prometheus::{
-    Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry, exponential_buckets,
+    Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
+    exponential_buckets,
 };
+
+static REMAINING: HeaderName = HeaderName::from_static("x-ratelimit-remaining");
+static LIMIT: HeaderName = HeaderName::from_static("x-ratelimit-limit");
+static RESOURCE: HeaderName = HeaderName::from_static("x-ratelimit-resource");
 
 pub struct Metrics {
     pub requests: IntCounterVec,
@@ -14,9 +20,26 @@ pub struct Metrics {
     pub tunnels: IntGauge,
     pub look_ups: IntCounterVec,
     pub reloads: IntCounterVec,
+    quota_used: IntCounterVec,
+    quota_left: IntGaugeVec,
+    quota_limit: IntGaugeVec,
 }
 
 impl Metrics {
+    /// Notes what an answer from GitHub says of the quota.
+    pub fn observe_quota(&self, agent: &str, answer: &http::HeaderMap, is_counted: bool) {
+        const RESOURCES: [&str; 4] = ["core", "graphql", "search", "code_search"];
+        let number = |name: &HeaderName| answer.get(name)?.to_str().ok()?.parse().ok();
+        let Some(left) = number(&REMAINING) else { return };
+        let named = answer
+            .get(&RESOURCE)
+            .map_or(Some("core"), |named| RESOURCES.into_iter().find(|known| named == known));
+        let resource = named.unwrap_or("other");
+        self.quota_used.with_label_values(&[agent, resource]).inc_by(is_counted.into());
+        self.quota_left.with_label_values(&[resource]).set(left);
+        number(&LIMIT).inspect(|limit| self.quota_limit.with_label_values(&[resource]).set(*limit));
+    }
+
     pub(super) fn new(registry: &Registry) -> prometheus::Result<Self> {
         fn add<M: Collector + Clone + 'static>(
             registry: &Registry,
@@ -31,7 +54,18 @@ impl Metrics {
             "repogate_request_duration_seconds",
             "From a request's head to the end of its answer",
         );
+        let gauges = |name, help| add(registry, IntGaugeVec::new(Opts::new(name, help), &["resource"]));
         Ok(Self {
+            quota_used: counters(
+                "repogate_github_quota_used_total",
+                "Forwarded requests that GitHub counted against a quota",
+                &["agent", "resource"],
+            )?,
+            quota_left: gauges(
+                "repogate_github_quota_remaining",
+                "What GitHub last said is left of a quota",
+            )?,
+            quota_limit: gauges("repogate_github_quota_limit", "The size of that quota")?,
             requests: counters(
                 "repogate_requests_total",
                 "Requests by agent, verdict and reason",
@@ -51,7 +85,7 @@ impl Metrics {
             look_ups: counters(
                 "repogate_look_ups_total",
                 "Rounds of look-ups that went to GitHub",
-                &["outcome"],
+                &["agent", "outcome"],
             )?,
             reloads: counters("repogate_reloads_total", "Reloads of the configuration", &["outcome"])?,
         })

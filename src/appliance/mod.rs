@@ -1,24 +1,29 @@
 //! What the proxy and the control plane share while they run.
 
+mod ledger;
 mod live;
 mod metrics;
 pub mod state_folder;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, ensure};
 use arc_swap::ArcSwap;
+use foldhash::HashMap;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus::{Registry, TextEncoder};
 use secrecy::SecretString;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub use live::{Identity, Live, Login};
+pub use ledger::Ledger;
+pub use live::{Identity, Live, Login, fingerprint};
 pub use metrics::Metrics;
 
 use crate::config::Config;
-use crate::policy::Gate;
+use crate::policy::{Agent, Denial, Gate, Levers, Usage};
 use crate::{audit, github};
 
 pub struct Appliance {
@@ -31,6 +36,12 @@ pub struct Appliance {
     pub registry: Registry,
     pub metrics: Metrics,
     pub shutdown: CancellationToken,
+    /// Set by the control plane as it starts.
+    pub ledger: OnceLock<Arc<dyn Ledger>>,
+    levers: ArcSwap<Levers>,
+    lever_changes: watch::Sender<()>,
+    /// By agent. It outlasts a reload, which therefore refills no budget.
+    usage: Mutex<HashMap<String, Usage>>,
     admin_token: SecretString,
     is_serving: AtomicBool,
     reloading: Mutex<()>,
@@ -52,6 +63,10 @@ impl Appliance {
             look_ups: github::LookUps::new(metrics.look_ups.clone()),
             live: ArcSwap::from_pointee(live),
             gate: ArcSwap::default(),
+            ledger: OnceLock::new(),
+            levers: ArcSwap::default(),
+            lever_changes: watch::Sender::new(()),
+            usage: Mutex::default(),
             audit,
             registry,
             metrics,
@@ -93,6 +108,39 @@ impl Appliance {
             ensure!(is_same, "`{key}` changes only at a restart");
         }
         Live::new(config, &self.admin_token)
+    }
+
+    pub fn levers(&self) -> arc_swap::Guard<Arc<Levers>> {
+        self.levers.load()
+    }
+
+    /// In force for every request that is judged after this returns.
+    pub fn set_levers(&self, levers: Levers) {
+        self.levers.store(Arc::new(levers));
+        self.lever_changes.send_replace(());
+    }
+
+    pub fn lever_changes(&self) -> watch::Receiver<()> {
+        self.lever_changes.subscribe()
+    }
+
+    pub fn spend_budget(&self, agent: &Agent, is_write: bool, now: Timestamp) -> Result<(), Denial> {
+        if agent.budget.is_none() {
+            return Ok(());
+        }
+        self.usage.lock().entry(agent.name.clone()).or_default().spend(
+            agent,
+            is_write,
+            self.levers().replicas,
+            now,
+        )
+    }
+
+    /// What the agent has used of its budget, on this replica.
+    pub fn usage(&self, agent: &Agent, now: Timestamp) -> Option<Usage> {
+        agent
+            .budget
+            .map(|budget| self.usage.lock().get(&agent.name).copied().unwrap_or_default().at(&budget, now))
     }
 
     pub fn admin_token(&self) -> &SecretString {

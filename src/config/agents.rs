@@ -3,12 +3,10 @@
 use std::fmt;
 
 use anyhow::ensure;
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{Deserializer, Error, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 
-use super::SecretSource;
-use crate::policy::{Action, ActionSet, Agent, HostPattern, HostRule, Mode, Pattern, Patterns, RepoPattern};
+use super::{HostEntry, SecretSource};
+use crate::policy::{Action, ActionSet, Agent, Budget, Mode, Pattern, Patterns, RepoPattern};
 
 /// Fit for the user part of a proxy URL, a metric's label and a log.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -54,9 +52,20 @@ pub struct AgentSettings {
     pub hosts: Option<Vec<HostEntry>>,
     pub require_plan: Option<bool>,
     pub public_reads: Option<bool>,
+    pub budget: Option<Budget>,
 }
 
 impl AgentSettings {
+    /// Each with its key in the file, which starts with `section`.
+    pub(super) fn host_entries(&self, section: &str) -> Vec<(String, &HostEntry)> {
+        self.hosts
+            .iter()
+            .flatten()
+            .enumerate()
+            .map(|(index, entry)| (format!("{section}.hosts[{index}]"), entry))
+            .collect()
+    }
+
     pub(super) fn agent(&self, name: &AgentName, defaults: &Self) -> anyhow::Result<Agent> {
         fn list<'a, T: Clone>(
             own: &'a Option<Vec<T>>,
@@ -68,6 +77,12 @@ impl AgentSettings {
         let mode = self.mode.or(defaults.mode).unwrap_or_default();
         let denied = self.deny.iter().chain(&defaults.deny).copied().collect();
         let branches = self.branches.clone().or_else(|| defaults.branches.clone());
+        let entries = if self.hosts.is_some() {
+            self.host_entries(&format!("agents.{name}"))
+        } else {
+            defaults.host_entries("defaults")
+        };
+        let hosts: Result<Vec<_>, _> = entries.into_iter().map(|(key, entry)| entry.rules(&key)).collect();
         Ok(Agent {
             name: name.to_string(),
             mode,
@@ -80,43 +95,12 @@ impl AgentSettings {
             branches: Patterns::granting(
                 branches.unwrap_or_else(|| "agent/**".parse().into_iter().collect()),
             ),
-            hosts: list(&self.hosts, &defaults.hosts).map(|entry| entry.0).collect(),
+            hosts: hosts.map_err(anyhow::Error::msg)?.concat(),
+            budget: self.budget.or(defaults.budget),
+            credential: None,
+            credential_branches: None,
             require_plan: self.require_plan.or(defaults.require_plan).unwrap_or(false),
             public_reads: self.public_reads.or(defaults.public_reads).unwrap_or(false),
         })
-    }
-}
-
-/// A host's name alone, or a map with its options.
-#[derive(Clone, Debug, Serialize)]
-pub struct HostEntry(HostRule);
-
-impl From<HostPattern> for HostEntry {
-    fn from(host: HostPattern) -> Self {
-        Self(HostRule { host, private: false })
-    }
-}
-
-impl<'de> Deserialize<'de> for HostEntry {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct NameOrMap;
-
-        impl<'de> Visitor<'de> for NameOrMap {
-            type Value = HostRule;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a host name, or {host: NAME, private: true}")
-            }
-
-            fn visit_str<E: Error>(self, name: &str) -> Result<HostRule, E> {
-                name.parse::<HostPattern>().map(|host| HostEntry::from(host).0).map_err(E::custom)
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<HostRule, A::Error> {
-                HostRule::deserialize(MapAccessDeserializer::new(map))
-            }
-        }
-
-        deserializer.deserialize_any(NameOrMap).map(Self)
     }
 }

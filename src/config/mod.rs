@@ -3,6 +3,7 @@
 mod agents;
 pub mod control;
 mod github;
+mod hosts;
 mod secret;
 mod upstream;
 mod yaml;
@@ -15,10 +16,11 @@ use std::sync::Arc;
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
 
-pub use agents::{AgentName, AgentSettings, HostEntry};
+pub use agents::{AgentName, AgentSettings};
 pub use github::{App, GitHub, GitHubHost};
+pub use hosts::{HostEntry, SecretHeader};
 pub use secret::SecretSource;
-pub use upstream::{HostPort, Upstream};
+pub use upstream::{HostPort, ParentProxy, Upstream};
 pub use yaml::{from_yaml, read_text};
 
 use crate::policy::{Action, Pattern, Patterns, Policy};
@@ -153,12 +155,16 @@ impl Config {
 
     /// Every secret that the settings name, with its key.
     pub fn secret_sources(&self) -> Vec<(String, &SecretSource)> {
-        let Settings { github, defaults, agents, .. } = &self.settings;
+        let Settings { github, defaults, agents, upstream, .. } = &self.settings;
         let shared = [
             ("github.token", github.token.as_ref()),
             ("github.app.private_key", github.app.as_ref().map(|app| &app.private_key)),
             ("github.copilot_token", github.copilot_token.as_ref()),
             ("defaults.token", defaults.token.as_ref()),
+            (
+                "upstream.proxy.credentials",
+                upstream.proxy.as_ref().and_then(|proxy| proxy.credentials.as_ref()),
+            ),
         ];
         let own = agents.iter().flat_map(|(name, agent)| {
             [
@@ -167,7 +173,23 @@ impl Config {
             ]
         });
         let named = shared.into_iter().map(|(key, source)| (key.to_owned(), source)).chain(own);
-        named.filter_map(|(key, source)| Some((key, source?))).chain(control::secret_sources(self)).collect()
+        let headers = self.secret_headers().into_iter().map(|(key, header)| (key, &header.secret));
+        named
+            .filter_map(|(key, source)| Some((key, source?)))
+            .chain(headers)
+            .chain(control::secret_sources(self))
+            .collect()
+    }
+
+    /// The headers of all `hosts` entries, by the key that their rules name.
+    pub fn secret_headers(&self) -> Vec<(String, &SecretHeader)> {
+        let own = self
+            .settings
+            .agents
+            .iter()
+            .flat_map(|(name, agent)| agent.host_entries(&format!("agents.{name}")));
+        let entries = own.chain(self.settings.defaults.host_entries("defaults"));
+        entries.filter_map(|(key, entry)| Some((format!("{key}.header"), entry.header()?))).collect()
     }
 
     /// Settings that are valid, but unlikely to do what was meant.

@@ -16,6 +16,19 @@ pub struct Upstream {
     /// Where to dial in place of a host. The operator chose these, so the address guard leaves them be.
     #[serde(deserialize_with = "super::yaml::unique_keys")]
     pub connect_to: BTreeMap<HostPort, HostPort>,
+    pub proxy: Option<ParentProxy>,
+}
+
+/// A corporate proxy that takes CONNECT.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ParentProxy {
+    pub address: HostPort,
+    /// Holds `USER:PASSWORD`.
+    pub credentials: Option<super::SecretSource>,
+    /// Hosts that are dialled directly.
+    #[serde(default)]
+    pub except: Vec<crate::policy::HostPattern>,
 }
 
 /// A host in its one spelling (lower case, no closing dot, IPv6 in brackets) and a port.
@@ -53,7 +66,16 @@ impl HostPort {
 impl std::str::FromStr for HostPort {
     type Err = String;
     fn from_str(typed: &str) -> Result<Self, String> {
-        let parsed = typed.trim().parse().ok().and_then(|authority| Self::from_authority(&authority, None));
+        if typed.contains('@') {
+            return Err("write HOST:PORT, and keep a password in `credentials`".into());
+        }
+        let parsed = typed
+            .trim()
+            .trim_start_matches("http://")
+            .trim_end_matches('/')
+            .parse()
+            .ok()
+            .and_then(|authority| Self::from_authority(&authority, None));
         parsed.ok_or_else(|| format!("{typed:?} is not HOST:PORT, such as api.github.com:443"))
     }
 }

@@ -48,7 +48,7 @@ pub struct Asker<'a> {
 }
 
 impl LookUps {
-    /// `calls` is labelled by outcome.
+    /// `calls` is labelled by agent and outcome.
     pub fn new(calls: IntCounterVec) -> Self {
         Self { facts: Cache::new(MAX_FACTS), allowances: Cache::new(10_000), calls }
     }
@@ -75,7 +75,12 @@ impl LookUps {
             return Ok(());
         }
         let fetched = self.fetch(asker, &open.iter().map(|(question, _)| question).collect::<Vec<_>>()).await;
-        self.calls.with_label_values(&[if fetched.is_ok() { "answered" } else { "failed" }]).inc();
+        self.calls
+            .with_label_values(&[
+                asker.agent.name.as_str(),
+                if fetched.is_ok() { "answered" } else { "failed" },
+            ])
+            .inc();
         for ((question, guard), object) in open.into_iter().zip(fetched?) {
             let life = match (&question, &object) {
                 // A person's `hold` must count at once.

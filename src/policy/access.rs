@@ -15,6 +15,9 @@ pub struct Access {
     pub action: Action,
     #[serde(flatten)]
     pub subject: Option<Subject>,
+    /// Which call a write through the API is, and on what: `PUT pulls/2/merge`. It makes a grant exact.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
     /// The repository's name came from GitHub, not from the agent, which must not learn it from a denial.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub looked_up: bool,
@@ -49,10 +52,19 @@ pub struct RefChange {
     pub default_branch: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Destination {
     pub name: String,
     pub port: u16,
+    /// Nothing for a CONNECT, whose requests are judged one by one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub method: Option<String>,
+    /// Decoded. Nothing if it could be read two ways.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// Without TLS.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub plain: bool,
 }
 
 impl RefChange {
@@ -67,11 +79,14 @@ impl Access {
     }
 
     pub fn without_repo(action: Action) -> Self {
-        Self { repo: None, action, subject: None, looked_up: false, needs_credential: false }
+        Self { repo: None, action, subject: None, target: None, looked_up: false, needs_credential: false }
     }
 
     pub fn host(name: &str, port: u16) -> Self {
-        let destination = Destination { name: name.to_owned(), port };
+        Self::to(Destination { name: name.to_owned(), port, ..Destination::default() })
+    }
+
+    pub fn to(destination: Destination) -> Self {
         Self::without_repo(Action::HostRequest).on(Subject::Host(Box::new(destination)))
     }
 

@@ -1,6 +1,8 @@
 //! One agent's rights.
 
-use super::{ActionSet, HostRule, Mode, Patterns, RepoName};
+use std::sync::Arc;
+
+use super::{Access, ActionSet, Budget, HostRule, Mode, Pattern, Patterns, RepoName};
 
 #[derive(Clone, Debug, Default)]
 pub struct Agent {
@@ -15,6 +17,11 @@ pub struct Agent {
     pub hosts: Vec<HostRule>,
     pub require_plan: bool,
     pub public_reads: bool,
+    pub budget: Option<Budget>,
+    /// The id of the minted credential that these rights are narrowed for.
+    pub credential: Option<String>,
+    /// That credential's branches, which hold beside `branches`.
+    pub credential_branches: Option<Patterns>,
 }
 
 /// How far an agent's rights go in one repository.
@@ -46,7 +53,18 @@ impl Agent {
         self.reach(repo) == Reach::Full && self.actions.iter().any(|action| action.is_write())
     }
 
-    pub fn host_rule(&self, host: &str, port: u16) -> Option<&HostRule> {
-        self.hosts.iter().find(|rule| rule.host.matches(host, port))
+    /// These rights with the actions of `granted` added, and its repositories readable.
+    pub fn widened<'a>(self: &Arc<Self>, granted: impl IntoIterator<Item = &'a Access>) -> Arc<Self> {
+        let mut agent = self.clone();
+        for access in granted {
+            let agent = Arc::make_mut(&mut agent);
+            agent.actions = agent.actions.with(access.action);
+            if let Some(repo) = access.repo.as_ref().filter(|repo| !agent.can_read(repo)) {
+                agent.read_repos = Patterns::granting(
+                    agent.read_repos.listed().iter().cloned().chain([Pattern::from(repo)]),
+                );
+            }
+        }
+        agent
     }
 }

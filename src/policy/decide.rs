@@ -6,15 +6,16 @@ use jiff::Timestamp;
 
 use super::gate::Claim;
 use super::{
-    Access, Action, Agent, Denial, Destination, Gate, Mode, Policy, Reach, Reason, RefChange, RepoName,
-    Subject,
+    Access, Action, Agent, Denial, Destination, Gate, Grant, HostRule, Levers, Mode, Policy, Reach, Reason,
+    RefChange, RepoName, Subject,
 };
 
 /// Proof that a request was judged and allowed. Only [`decide`] makes one, and forwarding takes one.
 #[derive(Debug)]
 pub struct Permit {
     anonymous: bool,
-    private_address: bool,
+    host: Option<Box<HostRule>>,
+    grants: Vec<Arc<Grant>>,
     claim: Option<Arc<Claim>>,
 }
 
@@ -26,7 +27,17 @@ impl Permit {
 
     /// The host is marked `private`.
     pub fn private_address(&self) -> bool {
-        self.private_address
+        self.host.as_ref().is_some_and(|rule| rule.private)
+    }
+
+    /// The entry of `hosts` that allowed the request.
+    pub fn host_rule(&self) -> Option<&HostRule> {
+        self.host.as_deref()
+    }
+
+    /// The grants without which the request would have been denied.
+    pub fn grants(&self) -> &[Arc<Grant>] {
+        &self.grants
     }
 
     pub fn claim(&self) -> Option<&Claim> {
@@ -40,15 +51,17 @@ pub fn decide(
     agent: &Agent,
     accesses: &[Access],
     gate: &Gate,
+    levers: &Levers,
     now: Timestamp,
 ) -> Result<Permit, Denial> {
+    levers.check_quarantine(agent)?;
     if accesses.is_empty() {
         return Err(Denial::unresolved("this request could not be tied to a repository"));
     }
     let may_go_anonymously = agent.public_reads
         && accesses.iter().all(|access| access.action == Action::RepoRead && !access.needs_credential);
-    let judge = Judge { policy, agent, gate, now, may_go_anonymously };
-    let mut permit = Permit { anonymous: false, private_address: false, claim: None };
+    let judge = Judge { policy, agent, gate, levers, now, may_go_anonymously };
+    let mut permit = Permit { anonymous: false, host: None, grants: Vec::new(), claim: None };
     let denials = accesses.iter().enumerate().filter_map(|(index, access)| {
         judge.access(access, &mut permit).err().map(|denial| Denial { access: Some(index), ..denial })
     });
@@ -59,15 +72,39 @@ struct Judge<'a> {
     policy: &'a Policy,
     agent: &'a Agent,
     gate: &'a Gate,
+    levers: &'a Levers,
     now: Timestamp,
     may_go_anonymously: bool,
 }
 
 impl Judge<'_> {
-    /// The checks run in the order of their reasons.
+    /// The checks run in the order of their reasons. A grant lifts any of them but a pause.
     fn access(&self, access: &Access, permit: &mut Permit) -> Result<(), Denial> {
+        let by_rights = self.rights(access, permit);
+        let mut grant = None;
+        let mut lift = |denial: Denial| {
+            grant = self
+                .levers
+                .grant_for(self.agent, access, self.now)
+                .filter(|_| Grant::can_lift(denial.reason));
+            grant.as_ref().map(drop).ok_or(denial)
+        };
+        by_rights.or_else(&mut lift)?;
+        if access.action.is_write() {
+            self.levers.check_pause(access)?;
+            let claim = self
+                .gate
+                .admit(self.agent, access, self.now)
+                .or_else(|denial| lift(denial).map(|()| None))?;
+            permit.claim = permit.claim.take().or(claim);
+        }
+        permit.grants.extend(grant.filter(|grant| permit.grants.iter().all(|known| known.id != grant.id)));
+        Ok(())
+    }
+
+    fn rights(&self, access: &Access, permit: &mut Permit) -> Result<(), Denial> {
         if let Some(Subject::Host(host)) = &access.subject {
-            permit.private_address = self.host(host)?;
+            permit.host = Some(Box::new(self.host(host)?.clone()));
         }
         if let Some(repo) = &access.repo {
             permit.anonymous |= self.repository(access, repo)?;
@@ -87,21 +124,21 @@ impl Judge<'_> {
             }
             Some(Subject::Label(_) | Subject::Host(_)) | None => {}
         }
-        if access.action.is_write() {
-            let claim = self.gate.admit(self.agent, access, self.now)?;
-            permit.claim = permit.claim.take().or(claim);
-        }
         Ok(())
     }
 
-    /// Gives whether the host is marked private.
-    fn host(&self, Destination { name, port }: &Destination) -> Result<bool, Denial> {
-        self.agent.host_rule(name, *port).map(|rule| rule.private).ok_or_else(|| {
+    fn host(&self, asked: &Destination) -> Result<&HostRule, Denial> {
+        let (Destination { name, port, .. }, rules) = (asked, &self.agent.hosts);
+        rules.iter().find(|rule| rule.allows(asked)).ok_or_else(|| {
             let entry = if matches!(port, 443 | 80) { name.clone() } else { format!("{name}:{port}") };
-            let message = format!(
-                "{entry} is not a host that this agent may reach; add it to {}",
-                self.setting("hosts")
-            );
+            let setting = self.setting("hosts");
+            let message = match &asked.method {
+                Some(method) if rules.iter().any(|rule| rule.host.matches(name, *port)) => {
+                    let (path, scheme) = (asked.path.as_deref().unwrap_or("/(an ambiguous path)"), if asked.plain { "http" } else { "https" });
+                    format!("{method} {scheme}://{entry}{path} fits no entry for that host in {setting}; see their `methods` and `paths`, and use https where one has a `header`")
+                }
+                _ => format!("{entry} is not a host that this agent may reach; add it to {setting}"),
+            };
             Denial::new(Reason::HostNotAllowed, message).by("hosts")
         })
     }
@@ -173,6 +210,12 @@ impl Judge<'_> {
                 self.setting("branches")
             );
             return Err(Denial::new(Reason::BranchProtected, message).by("branches"));
+        }
+        if let Some(narrower) =
+            self.agent.credential_branches.as_ref().filter(|listed| !listed.matches(branch))
+        {
+            let message = format!("{access}: this credential was minted for the branches {narrower} only");
+            return Err(Denial::new(Reason::BranchProtected, message).by("credential"));
         }
         Ok(())
     }

@@ -5,18 +5,44 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// One entry of an agent's `hosts`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+use super::{Destination, Patterns};
+
+/// One way in which an agent may use a host.
+#[derive(Clone, Debug)]
 pub struct HostRule {
     pub host: HostPattern,
     /// May resolve to a loopback or private address, as a mirror does.
-    #[serde(default)]
     pub private: bool,
+    /// GET includes HEAD.
+    pub methods: Option<Vec<&'static str>>,
+    pub paths: Option<Patterns>,
+    /// The key, in the file, of a header whose secret the proxy puts in.
+    pub header: Option<String>,
+    /// TLS is passed on unopened.
+    pub tunnel: bool,
+}
+
+impl From<HostPattern> for HostRule {
+    fn from(host: HostPattern) -> Self {
+        Self { host, private: false, methods: None, paths: None, header: None, tunnel: false }
+    }
+}
+
+impl HostRule {
+    pub fn allows(&self, asked: &Destination) -> bool {
+        let fits_request = |method: &str| {
+            let path = asked.path.as_deref().map(|path| path.trim_start_matches('/'));
+            self.methods.as_ref().is_none_or(|listed| listed.contains(&method) || method == "HEAD" && listed.contains(&"GET"))
+                && self.paths.as_ref().is_none_or(|listed| path.is_some_and(|path| listed.matches(path)))
+                // A secret must not travel in the clear, or be echoed.
+                && (self.header.is_none() || !asked.plain && method != "TRACE")
+        };
+        self.host.matches(&asked.name, asked.port) && asked.method.as_deref().is_none_or(fits_request)
+    }
 }
 
 /// `name`, `*.name` or `*`, with an optional `:port`. Without one it covers ports 443 and 80.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct HostPattern {
     name: String,

@@ -3,10 +3,12 @@
 mod access;
 mod action;
 mod agent;
+mod budget;
 mod decide;
 mod denial;
 pub mod gate;
 mod hosts;
+mod levers;
 mod patterns;
 mod repo;
 
@@ -16,10 +18,12 @@ use std::sync::Arc;
 pub use access::{Access, Destination, RefChange, Subject};
 pub use action::{Action, ActionSet, Mode};
 pub use agent::{Agent, Reach};
+pub use budget::{Budget, Usage};
 pub use decide::{Permit, decide};
 pub use denial::{Denial, Reason};
 pub use gate::Gate;
 pub use hosts::{HostPattern, HostRule, address_is_allowed};
+pub use levers::{Grant, Levers, Minted, Narrowing};
 pub use patterns::{Pattern, Patterns};
 pub use repo::{RepoName, RepoPattern};
 

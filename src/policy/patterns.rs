@@ -24,7 +24,7 @@ impl Pattern {
     }
 
     fn glob(&self) -> Result<Glob, globset::Error> {
-        GlobBuilder::new(&self.0).literal_separator(true).build()
+        GlobBuilder::new(&self.0).literal_separator(true).empty_alternates(true).build()
     }
 }
 
@@ -50,6 +50,12 @@ impl FromStr for Pattern {
 }
 
 crate::text::try_from_string!(Pattern);
+
+impl From<&super::RepoName> for Pattern {
+    fn from(repo: &super::RepoName) -> Self {
+        Self(repo.to_string())
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Patterns {

@@ -11,12 +11,13 @@ use http::{HeaderValue, Method, Response, StatusCode, Uri};
 use http_body_util::BodyExt;
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
 use jiff::Timestamp;
+use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::Session;
 use super::refusal::Stop;
 use crate::appliance::{Appliance, Identity, Live};
 use crate::audit::{Id, Kind, Record, Verdict};
-use crate::policy::{self, Access, Agent, Denial, Permit, Reason};
+use crate::policy::{self, Access, Action, Agent, Denial, Permit, Reason};
 use crate::resolve::push::Push;
 use crate::upstream::{Body, BoxError};
 
@@ -37,10 +38,12 @@ pub struct Exchange {
     pub bytes_in: u64,
     pub bytes_out: u64,
     streamed_in: Option<Arc<AtomicU64>>,
-    time: Timestamp,
+    pub time: Timestamp,
     started: Instant,
     is_identified: bool,
     task: Option<(String, String)>,
+    credential: Option<String>,
+    grant: String,
     stop: Option<Stop>,
     status: Option<StatusCode>,
     stage: Stage,
@@ -77,6 +80,8 @@ impl Exchange {
             started: Instant::now(),
             is_identified: false,
             task: None,
+            credential: None,
+            grant: String::new(),
             stop: None,
             status: None,
             stage: Stage::Judging,
@@ -87,41 +92,81 @@ impl Exchange {
         &self.session.proxy.appliance
     }
 
-    /// Checks the connection's login again, so that a reload reaches open connections.
-    pub fn identify<'l>(&mut self, live: &'l Live) -> Result<&'l Identity, Denial> {
-        let identity = self.session.login.as_ref().and_then(|login| live.identify(login));
-        self.is_identified |= identity.is_some();
-        identity.ok_or_else(|| {
-            let message = "no agent has that name and secret; set HTTPS_PROXY=http://AGENT:SECRET@HOST:PORT";
+    /// Checks the connection's login again, so that reloads and levers reach open connections.
+    pub fn identify(&mut self) -> Result<Identity, Denial> {
+        let levers = self.appliance().levers();
+        let identity =
+            self.session.login.as_ref().and_then(|login| self.live.identify(login, &levers, self.time));
+        let identity = identity.ok_or_else(|| {
+            let message = "no agent has that name and secret, or the secret has expired; set HTTPS_PROXY=http://AGENT:SECRET@HOST:PORT";
             Denial::new(Reason::Unauthenticated, message).by("secret")
-        })
+        })?;
+        self.is_identified = true;
+        self.credential.clone_from(&identity.agent.credential);
+        levers.check_quarantine(&identity.agent)?;
+        Ok(identity)
     }
 
-    /// Judges `accesses` against the gate as it is now.
-    pub fn decide(&self, agent: &Agent) -> Result<Permit, Denial> {
+    /// The same, under the newest configuration. A client can be as slow as it likes, and must not outwait a change.
+    pub fn identify_again(&mut self) -> Result<Identity, Denial> {
+        self.live = self.appliance().live.load_full();
+        self.identify()
+    }
+
+    /// Judges against the gate and the levers as they are now.
+    pub fn decide(&self, agent: &Agent, accesses: &[Access]) -> Result<Permit, Denial> {
+        let appliance = self.appliance();
         policy::decide(
             &self.live.config.policy,
             agent,
-            &self.accesses,
-            &self.appliance().gate.load(),
+            accesses,
+            &appliance.gate.load(),
+            &appliance.levers(),
             Timestamp::now(),
         )
     }
 
-    /// Decides, and has a write on disk before it can be forwarded.
+    /// Decides, pays what the request costs, and has a write on disk before it can be forwarded.
     pub async fn permit(&mut self, agent: &Agent) -> Result<Permit, Stop> {
-        let permit = self.decide(agent)?;
+        let permit = self.decide(agent, &self.accesses)?;
+        if self.accesses.iter().any(|access| !matches!(access.action, Action::HostRequest | Action::AgentApi))
+        {
+            self.appliance().spend_budget(agent, self.is_write(), self.time)?;
+        }
+        if !permit.grants().is_empty() {
+            Box::pin(self.use_grants(&permit)).await?;
+        }
         self.stage = Stage::Allowed;
         if let Some(claim) = permit.claim() {
             claim.touch(Timestamp::now());
             self.task = Some((claim.epic.to_string(), claim.task.to_string()));
         }
-        if self.is_write() {
+        if self.is_write() || !permit.grants().is_empty() {
             self.stage = Stage::Committed;
             let written = self.appliance().audit.commit(&self.decision());
             written.await?;
         }
         Ok(permit)
+    }
+
+    async fn use_grants(&mut self, permit: &Permit) -> Result<(), Stop> {
+        let once: Vec<_> =
+            permit.grants().iter().filter(|grant| grant.once).map(|grant| grant.id.clone()).collect();
+        if !once.is_empty() {
+            let ledger = self.appliance().ledger.get().cloned();
+            let unavailable =
+                || Stop::unavailable("the store could not record the use of a one-time grant", None);
+            if !ledger.ok_or_else(unavailable)?.spend_grants(once).await.map_err(|_| unavailable())? {
+                return Err(Denial::new(
+                    Reason::ModeTooLow,
+                    "the one-time grant for this has just been used",
+                )
+                .by("grant")
+                .into());
+            }
+        }
+        self.grant = permit.grants().iter().map(|grant| grant.id.as_str()).collect::<Vec<_>>().join(",");
+        Ok(())
     }
 
     pub fn is_write(&self) -> bool {
@@ -166,9 +211,27 @@ impl Exchange {
         self.stage = Stage::Recorded;
     }
 
-    /// An upgraded connection is recorded when it closes.
-    pub fn switch_protocols(&mut self) {
-        self.status = Some(StatusCode::SWITCHING_PROTOCOLS);
+    /// Joins two streams. The record is written when they close.
+    pub async fn relay(
+        &mut self,
+        mut client: impl AsyncRead + AsyncWrite + Unpin,
+        mut origin: impl AsyncRead + AsyncWrite + Unpin,
+    ) {
+        self.status = Some(if self.method == Method::CONNECT {
+            StatusCode::OK
+        } else {
+            StatusCode::SWITCHING_PROTOCOLS
+        });
+        let (cut, shutdown) = (self.session.cut.clone(), self.appliance().shutdown.clone());
+        let copying = cut.run_until_cancelled(tokio::io::copy_bidirectional(&mut client, &mut origin));
+        if let Some(Some(Ok(bytes))) = shutdown.run_until_cancelled(copying).await {
+            (self.bytes_in, self.bytes_out) = bytes;
+        }
+    }
+
+    /// For a refusal that the client can no longer be told.
+    pub fn abandon(&mut self, stop: Stop) {
+        self.stop = Some(stop);
     }
 
     fn agent_name(&self) -> &str {
@@ -204,6 +267,8 @@ impl Exchange {
             denied_access: denial.and_then(|denial| denial.access),
             policy: self.live.config.version.as_str().into(),
             epic: epic.into(),
+            credential: self.credential.as_deref().unwrap_or_default().into(),
+            grant: self.grant.as_str().into(),
             task: task.into(),
             ..Record::default()
         }

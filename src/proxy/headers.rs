@@ -48,14 +48,26 @@ pub fn strip_credentials(headers: &mut HeaderMap) {
     headers.remove(header::COOKIE);
 }
 
+pub fn refuse_method_override(headers: &HeaderMap) -> Result<(), Denial> {
+    let is_override = |name: &&HeaderName| {
+        name.as_str().starts_with('x')
+            && name.as_str().contains("method")
+            && matches!(
+                &*name.as_str().replace('_', "-"),
+                "x-http-method-override" | "x-http-method" | "x-method-override"
+            )
+    };
+    match headers.keys().find(is_override) {
+        Some(name) => Err(Denial::malformed(format!(
+            "the header {name} could change the request's method; send the method itself"
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// GitHub gets only the headers that its clients need, so none can redirect or re-authorise a request.
 pub fn keep_for_github(headers: &mut HeaderMap) -> Result<(), Denial> {
-    let is_override = |name: &&HeaderName| name.as_str().starts_with('x') && name.as_str().contains("method");
-    if let Some(name) = headers.keys().find(is_override) {
-        return Err(Denial::malformed(format!(
-            "the header {name} could change the request's method; send the method itself"
-        )));
-    }
+    refuse_method_override(headers)?;
     retain(headers, |name| {
         let name = name.as_str();
         matches!(

@@ -1,21 +1,29 @@
 //! hudsucker serves the proxy port, and the handler here answers every request itself. hudsucker's
 //! own CONNECT handling would tunnel any stream that it does not recognise.
 
+use std::io;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::uri::Authority;
 use http::{Method, Request, header};
 use http_body_util::BodyExt;
 use hudsucker::certificate_authority::CertificateAuthority;
 use hudsucker::{HttpContext, HttpHandler, RequestOrResponse};
+use hyper::body::{Frame, SizeHint};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use hyper_util::server::conn::auto;
+use parking_lot::Mutex;
 use rustls::ServerConfig;
 use tokio::net::TcpListener;
+use tokio_util::sync::WaitForCancellationFutureOwned;
 
-use super::{Proxy, Session, pipeline, tunnel};
+use super::exchange::Logged;
+use super::{Proxy, Session, pipeline, sessions, tunnel};
 use crate::appliance::Login;
 use crate::config::HostPort;
 use crate::upstream::Body;
@@ -27,6 +35,7 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
 pub async fn serve(proxy: Proxy, listener: TcpListener) -> anyhow::Result<()> {
     let proxy = Arc::new(proxy);
     let shutdown = proxy.appliance.shutdown.clone();
+    tokio::spawn(sessions::cut_the_quarantined(proxy.clone()));
     let mut server = auto::Builder::new(TokioExecutor::new());
     server.http1().title_case_headers(true).timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT);
     let port = hudsucker::Proxy::builder()
@@ -65,10 +74,15 @@ impl HttpHandler for Handler {
         let default_port = request.uri().scheme_str().and_then(|scheme| {
             [("http", 80), ("https", 443)].into_iter().find(|(known, _)| *known == scheme)
         });
+        let login = request.headers().get(header::PROXY_AUTHORIZATION).and_then(Login::parse);
+        let agent =
+            login.as_ref().filter(|login| self.0.appliance.config().policy.agents.contains_key(&login.name));
+        let cut = agent.map(|login| self.0.switches.of(&login.name)).unwrap_or_default();
         let session = Session {
+            cut: cut.clone(),
             proxy: self.0.clone(),
             client: context.client_addr,
-            login: request.headers().get(header::PROXY_AUTHORIZATION).and_then(Login::parse),
+            login,
             target: request
                 .uri()
                 .authority()
@@ -88,35 +102,38 @@ impl HttpHandler for Handler {
         };
         response
             .map(|body| {
-                Unshared(parking_lot::Mutex::new(body))
-                    .map_err(|error| std::io::Error::other(error).into())
-                    .boxed()
-                    .into()
+                Outgoing { body: Mutex::new(body), cut: Box::pin(cut.cancelled_owned()) }.boxed().into()
             })
             .into()
     }
 }
 
-/// hudsucker wants a body that is `Sync`.
-struct Unshared<B>(parking_lot::Mutex<B>);
+/// An answer's body as hudsucker wants it, which is `Sync`, and as a quarantine does, which can end it.
+struct Outgoing {
+    body: Mutex<Logged>,
+    cut: Pin<Box<WaitForCancellationFutureOwned>>,
+}
 
-impl<B: hyper::body::Body + Unpin> hyper::body::Body for Unshared<B> {
-    type Data = B::Data;
-    type Error = B::Error;
+impl hyper::body::Body for Outgoing {
+    type Data = Bytes;
+    type Error = hudsucker::Error;
 
     fn poll_frame(
-        self: std::pin::Pin<&mut Self>,
-        cx: &mut std::task::Context<'_>,
-    ) -> std::task::Poll<Option<Result<hyper::body::Frame<B::Data>, B::Error>>> {
-        std::pin::Pin::new(self.get_mut().0.get_mut()).poll_frame(cx)
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
+        if self.cut.as_mut().poll(cx).is_ready() {
+            return Poll::Ready(Some(Err(io::Error::other("quarantined").into())));
+        }
+        Pin::new(self.body.get_mut()).poll_frame(cx).map_err(|error| io::Error::other(error).into())
     }
 
     fn is_end_stream(&self) -> bool {
-        self.0.lock().is_end_stream()
+        self.body.lock().is_end_stream()
     }
 
-    fn size_hint(&self) -> hyper::body::SizeHint {
-        self.0.lock().size_hint()
+    fn size_hint(&self) -> SizeHint {
+        self.body.lock().size_hint()
     }
 }
 

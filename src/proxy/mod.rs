@@ -8,14 +8,15 @@ mod exchange;
 mod headers;
 mod intake;
 mod listener;
+mod pass_through;
 mod pipeline;
 mod refusal;
+mod sessions;
 mod signed_urls;
 mod to_github;
 mod to_host;
 mod tunnel;
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use tokio_util::task::TaskTracker;
@@ -23,8 +24,8 @@ use tokio_util::task::TaskTracker;
 pub use certificates::Authority;
 pub use listener::serve;
 
-use crate::appliance::{Appliance, Login};
-use crate::config::HostPort;
+use crate::appliance::Appliance;
+use sessions::{Session, Switches};
 use signed_urls::SignedUrls;
 
 /// Where agents find the agent API. No such host exists; the proxy answers for it.
@@ -35,6 +36,7 @@ pub struct Proxy {
     authority: Authority,
     agent_api: AgentApi,
     signed_urls: SignedUrls,
+    switches: Switches,
     /// What a shutdown waits for.
     tunnels: TaskTracker,
 }
@@ -52,21 +54,8 @@ impl Proxy {
             authority,
             agent_api,
             signed_urls: SignedUrls::default(),
+            switches: Switches::default(),
             tunnels: TaskTracker::new(),
         }
     }
-}
-
-/// Who is connected, and to what. All requests of one tunnel share it.
-struct Session {
-    proxy: Arc<Proxy>,
-    client: SocketAddr,
-    login: Option<Login>,
-    /// Nothing if the request names no valid host.
-    target: Option<HostPort>,
-    /// The server name that the client's TLS asked for differs from `target`.
-    names_another_server: bool,
-    is_tls: bool,
-    /// Inside a CONNECT, where a 407 could not be answered.
-    is_tunnel: bool,
 }

@@ -37,7 +37,8 @@ pub async fn handle(session: Arc<Session>, request: Request<Body>) -> Response<L
 
 async fn serve(exchange: &mut Exchange, head: Parts, body: &mut Body) -> Result<Response<Body>, Stop> {
     let (live, session) = (exchange.live.clone(), exchange.session.clone());
-    let agent = &exchange.identify(&live)?.agent;
+    let identity = exchange.identify()?;
+    let agent = &identity.agent;
     let target = session.target()?;
     check_one_destination(&session, target, &head)?;
     if target.host == AGENT_API_HOST {
@@ -59,7 +60,7 @@ async fn serve(exchange: &mut Exchange, head: Parts, body: &mut Body) -> Result<
         None => None,
     };
     match call {
-        Some(Ok((site, call))) => to_github::serve(exchange, site, call, head, body).await,
+        Some(Ok((site, call))) => to_github::serve(exchange, identity, site, call, head, body).await,
         unresolved => match (
             session.proxy.signed_urls.find(&agent.name, target, &head).filter(|_| session.is_tls),
             unresolved,
@@ -68,14 +69,6 @@ async fn serve(exchange: &mut Exchange, head: Parts, body: &mut Body) -> Result<
             (None, Some(Err(denial))) => Err(denial.into()),
             (None, _) => Box::pin(to_host::serve(exchange, agent, head, body)).await,
         },
-    }
-}
-
-impl Session {
-    pub(super) fn target(&self) -> Result<&HostPort, Denial> {
-        self.target.as_ref().ok_or_else(|| {
-            Denial::malformed("this is a proxy: name a host, as CONNECT HOST:PORT or in an absolute URL")
-        })
     }
 }
 

@@ -188,6 +188,10 @@ fn render(exchange: &Exchange, stop: &Stop) -> Response<Body> {
     if let Stop::Denied(denial) = stop {
         headers.insert(DENIED, HeaderValue::from_static(denial.reason.into()));
     }
+    if let (StatusCode::TOO_MANY_REQUESTS, Some(at)) = (status, retry_at) {
+        headers.insert("x-ratelimit-remaining", 0.into());
+        headers.insert("x-ratelimit-reset", at.as_second().into());
+    }
     if status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
         headers.insert(header::PROXY_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"repogate\""));
     }

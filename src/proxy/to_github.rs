@@ -7,17 +7,15 @@ use http::{HeaderValue, Response, header};
 use super::exchange::Exchange;
 use super::refusal::Stop;
 use super::{answer, headers, intake};
-use crate::appliance::{Identity, Live};
+use crate::appliance::Identity;
 use crate::github::{Asker, Authorization};
-use crate::policy::{Action, Denial, Permit, Reason};
-use crate::resolve::{Call, Context, Facts, Findings, Intake, Screen, Site};
+use crate::policy::{Action, Permit};
+use crate::resolve::{Call, Context, Facts, Intake, Screen, Site};
 use crate::upstream::Body;
-
-/// An id gives an issue, which gives its labels: no catalog rule needs more rounds than this.
-const MAX_ROUNDS: usize = 5;
 
 pub async fn serve(
     exchange: &mut Exchange,
+    mut identity: Identity,
     site: Site,
     mut call: Call<'_>,
     mut head: Parts,
@@ -32,13 +30,14 @@ pub async fn serve(
     exchange.operation = call.operation().to_owned();
     exchange.push = call.push().cloned();
     if !matches!(call.intake(), Intake::Discard | Intake::Stream) {
-        // A client can be as slow with its body as it likes, and must not outwait a reload.
-        exchange.live = exchange.appliance().live.load_full();
+        identity = exchange.identify_again()?;
     }
-    let live = exchange.live.clone();
-    let identity = exchange.identify(&live)?;
-    resolve(exchange, &live, identity, &call).await?;
+    resolve(exchange, &identity, &call).await?;
     let permit = exchange.permit(&identity.agent).await?;
+    if !permit.grants().is_empty() {
+        // The token and the screen must let through what was granted.
+        identity.agent = identity.agent.widened(&exchange.accesses);
+    }
 
     // What GitHub shows to nobody in particular is public.
     let screen = match call.screen() {
@@ -46,40 +45,27 @@ pub async fn serve(
         screen => screen,
     };
     answer::prepare(&screen, &mut head.headers);
-    let response = forward(exchange, &permit, identity, site, head, std::mem::take(body)).await?;
+    let response = forward(exchange, &permit, &identity, site, head, std::mem::take(body)).await?;
     answer::screen(exchange, &identity.agent, screen, response).await
 }
 
 /// Leaves the request's accesses in `exchange`, having looked up whatever they depend on.
-async fn resolve(
-    exchange: &mut Exchange,
-    live: &Live,
-    identity: &Identity,
-    call: &Call<'_>,
-) -> Result<(), Stop> {
-    let (agent, mut facts) = (&*identity.agent, Facts::default());
-    for _ in 0..MAX_ROUNDS {
-        let mut found =
-            Findings::new(Context { agent, host: &live.api.host, secrets: &live.scanner, facts: &facts });
-        let outcome = call.resolve(&mut found);
-        let questions = found.questions;
-        exchange.accesses = found.accesses;
-        outcome?;
+async fn resolve(exchange: &mut Exchange, identity: &Identity, call: &Call<'_>) -> Result<(), Stop> {
+    let agent = exchange.appliance().levers().widened(&identity.agent, exchange.time);
+    let mut facts = Facts::default();
+    loop {
+        let (live, mut accesses) = (&exchange.live, Vec::new());
+        let context = Context { agent: &agent, host: &live.api.host, secrets: &live.scanner, facts: &facts };
+        let questions =
+            call.resolve(context, &mut accesses, |so_far| exchange.decide(&identity.agent, so_far));
+        exchange.accesses = accesses;
+        let questions = questions?;
         if questions.is_empty() {
             return Ok(());
         }
-        // No answer about a repository can lift these denials, so GitHub is spared the question.
-        if questions.iter().all(|question| question.repo().is_some())
-            && let Err(denial) = exchange.decide(agent)
-            && matches!(denial.reason, Reason::RepoNotAllowed | Reason::ModeTooLow)
-        {
-            return Err(denial.into());
-        }
-        let asker = Asker { agent, api: &live.api, credential: &identity.credential };
-        let session = exchange.session.clone();
-        session.proxy.appliance.look_ups.answer(asker, questions, &mut facts).boxed().await?;
+        let asker = Asker { agent: &agent, api: &exchange.live.api, credential: &identity.credential };
+        exchange.session.proxy.appliance.look_ups.answer(asker, questions, &mut facts).boxed().await?;
     }
-    Err(Denial::unresolved("the request's targets could not be settled").into())
 }
 
 async fn forward(
@@ -105,6 +91,10 @@ async fn forward(
     let request = headers::outgoing(head, &route, exchange.metered(body))?;
     let mut response = live.api.upstream.send(&route, request).await?;
     headers::clean_github_answer(response.headers_mut());
+    if !permit.anonymous() {
+        let is_counted = response.status() != http::StatusCode::NOT_MODIFIED;
+        exchange.appliance().metrics.observe_quota(&identity.agent.name, response.headers(), is_counted);
+    }
     exchange.github_request_id = response.headers().get("x-github-request-id").cloned();
     Ok(response)
 }

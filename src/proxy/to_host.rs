@@ -9,7 +9,8 @@ use super::exchange::{Exchange, Logged};
 use super::headers;
 use super::refusal::Stop;
 use super::signed_urls::Link;
-use crate::policy::{Access, Agent, Permit};
+use crate::policy::{Agent, Permit};
+use crate::resolve::host_access;
 use crate::upstream::{Body, Route, Wire};
 
 pub async fn serve(
@@ -19,7 +20,8 @@ pub async fn serve(
     body: &mut Body,
 ) -> Result<Response<Body>, Stop> {
     let target = exchange.session.target()?.clone();
-    exchange.accesses = vec![Access::host(&target.host, target.port)];
+    exchange.accesses =
+        vec![host_access(&target.host, target.port, exchange.session.is_tls, &head.method, head.uri.path())];
     let permit = exchange.permit(agent).await?;
 
     // No other upgrade is relayed: it would be a tunnel.
@@ -28,6 +30,18 @@ pub async fn serve(
         .get(header::UPGRADE)
         .is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"));
     headers::strip_hop_by_hop(&mut head.headers);
+    if let Some(rule) = permit.host_rule() {
+        if rule.methods.is_some() {
+            headers::refuse_method_override(&head.headers)?;
+        }
+        head.headers.extend(
+            rule.header
+                .as_ref()
+                .and_then(|key| exchange.live.headers.get(key))
+                .cloned()
+                .map(|(name, value)| (Some(name), value)),
+        );
+    }
     if is_websocket {
         ask_for_websocket(&mut head.headers);
     }
@@ -91,15 +105,9 @@ pub fn relay(
     mut response: Response<Body>,
 ) -> Response<Logged> {
     let origin = hyper::upgrade::on(&mut response);
-    exchange.switch_protocols();
     exchange.session.proxy.tunnels.clone().spawn(async move {
-        let Ok((client, origin)) = tokio::try_join!(client, origin) else { return };
-        let (mut client, mut origin) = (TokioIo::new(client), TokioIo::new(origin));
-        let shutdown = exchange.appliance().shutdown.clone();
-        if let Some(Ok(bytes)) =
-            shutdown.run_until_cancelled(tokio::io::copy_bidirectional(&mut client, &mut origin)).await
-        {
-            (exchange.bytes_in, exchange.bytes_out) = bytes;
+        if let Ok((client, origin)) = tokio::try_join!(client, origin) {
+            exchange.relay(TokioIo::new(client), TokioIo::new(origin)).await;
         }
     });
     response.map(Logged::unrecorded)

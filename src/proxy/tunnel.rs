@@ -6,6 +6,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use http::request::Parts;
 use http::{Request, Response, Version};
 use hyper::body::Incoming;
 use hyper::server::conn::{http1, http2};
@@ -19,7 +20,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::exchange::{Exchange, Logged};
 use super::refusal::{self, Stop};
-use super::{AGENT_API_HOST, Session, pipeline};
+use super::{AGENT_API_HOST, Session, pass_through, pipeline};
 use crate::policy::{Access, Denial};
 use crate::upstream::{Body, BoxError, Idle};
 
@@ -32,69 +33,79 @@ pub async fn open(session: Session, request: Request<Body>) -> Option<Response<L
     let session = Arc::new(session);
     let (mut head, body) = request.into_parts();
     let mut exchange = Exchange::new(session.clone(), &head);
-    match admit(&mut exchange, &head)
-        .and_then(|()| head.extensions.remove::<OnUpgrade>().ok_or_else(not_http1))
-    {
-        Ok(upgrade) => {
+    let tunnels = session.proxy.tunnels.clone();
+    match admit(&mut exchange, &mut head).await {
+        Ok((upgrade, None)) => {
             // The requests inside are the decisions; the tunnel itself gives nothing.
             exchange.forget();
-            session.proxy.tunnels.clone().spawn(run(session, upgrade));
-            None
+            tunnels.spawn(run(session, upgrade));
         }
-        Err(stop) => Some(Box::pin(refusal::refuse(exchange, stop, body)).await),
+        Ok((upgrade, Some(origin))) => drop(tunnels.spawn(async move {
+            if let Ok((_, client)) = take_over(&session, upgrade).await {
+                pass_through::run(exchange, client, origin).await;
+            }
+        })),
+        Err(stop) => return Some(Box::pin(refusal::refuse(exchange, stop, body)).await),
     }
+    None
 }
 
-fn admit(exchange: &mut Exchange, head: &http::request::Parts) -> Result<(), Stop> {
-    let (live, session) = (exchange.live.clone(), exchange.session.clone());
-    let agent = &exchange.identify(&live)?.agent;
+/// Also gives the connection to the host, if its TLS is to be passed on unopened.
+async fn admit(
+    exchange: &mut Exchange,
+    head: &mut Parts,
+) -> Result<(OnUpgrade, Option<Idle<TcpStream>>), Stop> {
+    let (agent, session) = (exchange.identify()?.agent, exchange.session.clone());
     let target = session.target()?;
-    if head.version > Version::HTTP_11 {
-        return Err(not_http1());
+    let upgrade = head.extensions.remove().filter(|_| head.version <= Version::HTTP_11);
+    let upgrade = upgrade.ok_or_else(|| Denial::malformed("send CONNECT over HTTP/1.1"))?;
+    if target.host == AGENT_API_HOST
+        || exchange.live.api.host.owns(&target.host)
+        || session.proxy.signed_urls.opens(&agent.name, target)
+    {
+        return Ok((upgrade, None));
     }
-    let is_judged_inside = target.host == AGENT_API_HOST
-        || live.api.host.owns(&target.host)
-        || session.proxy.signed_urls.opens(&agent.name, target);
-    if !is_judged_inside {
-        exchange.accesses = vec![Access::host(&target.host, target.port)];
-        exchange.decide(agent)?;
+    exchange.accesses = vec![Access::host(&target.host, target.port)];
+    if !exchange.decide(&agent, &exchange.accesses)?.host_rule().is_some_and(|rule| rule.tunnel) {
+        return Ok((upgrade, None));
     }
-    Ok(())
-}
-
-fn not_http1() -> Stop {
-    Denial::malformed("send CONNECT over HTTP/1.1").into()
+    exchange.appliance().audit.ready().await?;
+    let permit = exchange.permit(&agent).await?;
+    Ok((upgrade, Some(Box::pin(pass_through::dial(exchange, &permit)).await?)))
 }
 
 async fn run(session: Arc<Session>, upgrade: OnUpgrade) {
-    let tunnels = session.proxy.appliance.metrics.tunnels.clone();
-    let client = session.client;
-    tunnels.inc();
-    if let Err(error) = intercept(session, upgrade).await {
+    let (open, client, cut) =
+        (session.proxy.appliance.metrics.tunnels.clone(), session.client, session.cut.clone());
+    open.inc();
+    if let Some(Err(error)) = cut.run_until_cancelled(intercept(session, upgrade)).await {
         tracing::debug!("the tunnel from {client} ended: {error}");
     }
-    tunnels.dec();
+    open.dec();
+}
+
+/// The client's connection, and the first byte that it sends.
+async fn take_over(
+    session: &Session,
+    upgrade: OnUpgrade,
+) -> Result<([u8; 1], impl AsyncRead + AsyncWrite + Send + Unpin + use<>), BoxError> {
+    let parts =
+        downcast::<TokioIo<TcpStream>>(upgrade.await?).map_err(|_| "the connection is not plain TCP")?;
+    // Some clients send their first bytes without waiting for the answer to CONNECT.
+    let (stream, early) = (parts.io.into_inner(), Vec::from(&*parts.read_buf));
+    drop(parts.read_buf);
+    let mut first = [early.first().copied().unwrap_or_default()];
+    if early.is_empty() {
+        let peeking = tokio::time::timeout(HANDSHAKE_TIMEOUT, stream.peek(&mut first));
+        session.proxy.appliance.shutdown.run_until_cancelled(peeking).await.ok_or("shutting down")???;
+    }
+    let (reader, writer) = stream.into_split();
+    Ok((first, Idle::new(tokio::io::join(Cursor::new(early).chain(reader), writer))))
 }
 
 async fn intercept(session: Arc<Session>, upgrade: OnUpgrade) -> Result<(), BoxError> {
+    let (first, stream) = take_over(&session, upgrade).await?;
     let mut session = Arc::into_inner(session).ok_or("the CONNECT is still being answered")?;
-    let parts =
-        downcast::<TokioIo<TcpStream>>(upgrade.await?).map_err(|_| "the connection is not plain TCP")?;
-    let stream = parts.io.into_inner();
-    stream.set_nodelay(true)?;
-    let mut first = [parts.read_buf.first().copied().unwrap_or_default()];
-    let shutdown = session.proxy.appliance.shutdown.clone();
-    if parts.read_buf.is_empty() {
-        shutdown
-            .run_until_cancelled(tokio::time::timeout(HANDSHAKE_TIMEOUT, stream.peek(&mut first)))
-            .await
-            .ok_or("shutting down")???;
-    }
-    // Some clients send their first bytes without waiting for the answer to CONNECT.
-    let (reader, writer) = stream.into_split();
-    let early = Cursor::new(parts.read_buf.to_vec());
-    drop(parts.read_buf);
-    let stream = Idle::new(tokio::io::join(early.chain(reader), writer));
     if first != [TLS_HANDSHAKE_RECORD] {
         return Box::pin(serve_http1(session, stream)).await;
     }

@@ -20,18 +20,21 @@ pub struct Findings<'c> {
     pub accesses: Vec<Access>,
     /// While there are any, `accesses` is incomplete and must not be allowed.
     pub questions: Vec<Question>,
+    /// The API call that the writes now being added belong to.
+    pub(super) target: Option<String>,
 }
 
 impl<'c> Findings<'c> {
     pub fn new(context: Context<'c>) -> Self {
-        Self { context, accesses: Vec::new(), questions: Vec::new() }
+        Self { context, accesses: Vec::new(), questions: Vec::new(), target: None }
     }
 
     /// Keeps the list short: an access with a subject implies the same one without.
-    pub(super) fn add(&mut self, access: Access) {
+    pub(super) fn add(&mut self, mut access: Access) {
         const RECENT: usize = 16;
+        access.target = self.target.clone().filter(|_| access.action.is_write());
         for known in self.accesses.iter_mut().rev().take(RECENT) {
-            if known.repo == access.repo && known.action == access.action {
+            if known.repo == access.repo && known.action == access.action && known.target == access.target {
                 if access.subject.is_none() || known.subject == access.subject {
                     return;
                 }
@@ -64,7 +67,9 @@ impl<'c> Findings<'c> {
                 self.add(Access { looked_up: true, ..Access::new(repo.clone(), Action::RepoRead) })
             }
             _ if self.questions.contains(&question) => {}
-            _ if self.questions.len() == MAX_QUESTIONS => {
+            _ if self.questions.len() + self.context.facts.len() >= 2 * MAX_QUESTIONS
+                || self.questions.len() == MAX_QUESTIONS =>
+            {
                 return Err(Denial::too_large("the number of ids in one request", MAX_QUESTIONS));
             }
             _ => self.questions.push(question),

@@ -23,16 +23,30 @@ use bytes::Bytes;
 use http::Method;
 
 pub use facts::{Facts, Object, Question};
-pub use findings::{Context, Findings};
+pub use findings::Context;
 pub use secrets::SecretScanner;
 pub use site::{GitHubHost, Site};
 
-use crate::policy::{Access, Action, Denial, Reason};
+use crate::policy::{Access, Action, Denial, Destination, Permit, Reason};
+use findings::Findings;
 use target::Target;
 
 /// Copilot's model endpoints. Its MCP server and agents reach repositories unjudged, and are not here.
 const COPILOT_PATHS: [&str; 5] =
     ["/models", "/chat/completions", "/responses", "/v1/messages", "/embeddings"];
+
+/// The access that a request to another host makes.
+pub fn host_access(name: &str, port: u16, is_tls: bool, method: &Method, path: &str) -> Access {
+    let closing_slash = if path.ends_with('/') { "/" } else { "" };
+    let path = Target::new(path, None).ok().map(|target| target.path().to_owned() + closing_slash);
+    Access::to(Destination {
+        name: name.to_owned(),
+        port,
+        method: Some(method.to_string()),
+        path,
+        plain: !is_tls,
+    })
+}
 
 /// A request to GitHub.
 pub struct Call<'r>(Protocol<'r>);
@@ -124,7 +138,30 @@ impl<'r> Call<'r> {
         Ok(body)
     }
 
-    pub fn resolve(&self, found: &mut Findings<'_>) -> Result<(), Denial> {
+    /// Leaves in `accesses` what is known so far, and gives the questions that the rest depends on.
+    /// With none, the accesses are complete. `judge` is the verdict on some accesses.
+    pub fn resolve(
+        &self,
+        context: Context<'_>,
+        accesses: &mut Vec<Access>,
+        judge: impl FnOnce(&[Access]) -> Result<Permit, Denial>,
+    ) -> Result<Vec<Question>, Denial> {
+        let mut found = Findings::new(context);
+        let outcome = self.find(&mut found);
+        *accesses = found.accesses;
+        outcome?;
+        // No answer about a repository can lift these denials, so GitHub is spared the question.
+        if !found.questions.is_empty()
+            && found.questions.iter().all(|question| question.repo().is_some())
+            && let Err(denial) = judge(accesses)
+            && matches!(denial.reason, Reason::RepoNotAllowed | Reason::ModeTooLow)
+        {
+            return Err(denial);
+        }
+        Ok(found.questions)
+    }
+
+    fn find(&self, found: &mut Findings<'_>) -> Result<(), Denial> {
         match &self.0 {
             Protocol::Rest(call) => call.resolve(found),
             Protocol::GraphQl(Some(call)) => call.resolve(found),

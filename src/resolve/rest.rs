@@ -121,6 +121,13 @@ impl<'r> Call<'r> {
             }
             _ => Access::without_repo(action),
         };
+        if action.is_write() {
+            let repository =
+                matched.places.iter().find(|(name, _)| matches!(*name, "{repo}" | "{repository_id}"));
+            let below = repository.and_then(|(_, place)| input.path.get(place.end + 1..));
+            found.target =
+                Some(format!("{} {}", matched.route.method, below.unwrap_or_default()).trim_end().to_owned());
+        }
         let number = input.place("{issue_number}").and_then(|digits| digits.parse().ok());
         let base = match (number, &base.repo) {
             (Some(number), Some(repo))

@@ -17,6 +17,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
+use super::parent_proxy::ParentProxy;
 use super::pool::Sender;
 use super::{Error, Idle, Route, Wire};
 use crate::config::{Config, HostPort, read_text};
@@ -36,6 +37,7 @@ pub struct Dialer {
     http1: TlsConnector,
     http2: TlsConnector,
     connect_to: BTreeMap<HostPort, HostPort>,
+    parent: Option<ParentProxy>,
 }
 
 impl Dialer {
@@ -64,6 +66,13 @@ impl Dialer {
             http1: offering(&[b"http/1.1"]),
             http2: offering(&[b"h2", b"http/1.1"]),
             connect_to: config.settings.upstream.connect_to.clone(),
+            parent: config
+                .settings
+                .upstream
+                .proxy
+                .as_ref()
+                .map(|proxy| ParentProxy::new(proxy, config))
+                .transpose()?,
         })
     }
 
@@ -73,21 +82,29 @@ impl Dialer {
             let stream = self.open(route).await?;
             self.handshake(route, stream).await.map_err(failed)
         };
-        tokio::time::timeout(CONNECT_TIMEOUT, connecting).await.map_err(|elapsed| failed(elapsed.into()))?
+        in_time(route, connecting).await
     }
 
-    async fn open(&self, route: &Route) -> Result<Idle<TcpStream>, Error> {
+    pub async fn open(&self, route: &Route) -> Result<Idle<TcpStream>, Error> {
         let failed = |error| Error::Connect(route.target.clone(), error);
         let chosen = self.connect_to.get(&route.target);
         let target = chosen.unwrap_or(&route.target);
-        let addresses: Vec<_> =
-            tokio::net::lookup_host((target.bare_host(), target.port)).await.map_err(failed)?.collect();
+        let addresses = resolve(target).await;
         if chosen.is_none()
-            && !addresses.iter().all(|address| address_is_allowed(address.ip(), route.private))
+            && !addresses.iter().flatten().all(|address| address_is_allowed(address.ip(), route.private))
         {
             return Err(Error::AddressNotAllowed(route.target.clone()));
         }
-        first_to_answer(addresses).await.map(Idle::new).map_err(failed)
+        let connecting = async {
+            match self.parent.as_ref().filter(|parent| parent.serves(&route.target)) {
+                // Behind a corporate proxy, outside names often resolve only there.
+                Some(parent) => {
+                    parent.tunnel(first_to_answer(resolve(&parent.address).await?).await?, target).await
+                }
+                None => first_to_answer(addresses?).await,
+            }
+        };
+        connecting.await.map(Idle::new).map_err(failed)
     }
 
     async fn handshake(&self, route: &Route, stream: Idle<TcpStream>) -> io::Result<Sender> {
@@ -106,6 +123,19 @@ impl Dialer {
         tokio::spawn(connection);
         Ok(Sender::Http2(sender))
     }
+}
+
+pub async fn in_time<T>(
+    route: &Route,
+    connecting: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
+    tokio::time::timeout(CONNECT_TIMEOUT, connecting)
+        .await
+        .map_err(|elapsed| Error::Connect(route.target.clone(), elapsed.into()))?
+}
+
+async fn resolve(target: &HostPort) -> io::Result<Vec<SocketAddr>> {
+    Ok(tokio::net::lookup_host((target.bare_host(), target.port)).await?.collect())
 }
 
 async fn first_to_answer(addresses: Vec<SocketAddr>) -> io::Result<TcpStream> {

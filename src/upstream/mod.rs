@@ -3,6 +3,7 @@
 mod body;
 mod dial;
 mod idle;
+mod parent_proxy;
 mod pool;
 
 use std::sync::Arc;
@@ -52,6 +53,11 @@ pub struct Upstream {
 impl Upstream {
     pub fn new(config: &Config) -> anyhow::Result<Self> {
         Ok(Self { dialer: Dialer::new(config)?, pool: Arc::default() })
+    }
+
+    /// A bare connection, under the address guard.
+    pub async fn open(&self, route: &Route) -> Result<Idle<tokio::net::TcpStream>, Error> {
+        dial::in_time(route, self.dialer.open(route)).await
     }
 
     /// Sends a request once, and follows no redirect. It has a path for its URI, and a `Host` header.

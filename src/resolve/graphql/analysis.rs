@@ -30,6 +30,7 @@ pub struct Operation {
 
 /// A field of the query or mutation root, with what lies under it.
 pub struct Root {
+    pub name: String,
     pub field: &'static Field,
     pub mutation: Option<&'static catalog::Operation>,
     pub arguments: Template,

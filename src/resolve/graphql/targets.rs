@@ -144,6 +144,10 @@ fn mutate(
     let base = base.ok_or_else(|| {
         Denial::unresolved("the mutation's input names nothing that belongs to a repository")
     })?;
+    let mut ids = Vec::new();
+    collect_ids(&root.field.arguments, arguments, &mut ids)?;
+    ids.retain(|(key, _)| targets.iter().any(|(target, ..)| target == key));
+    found.target = Some(ids.iter().take(4).fold(root.name.clone(), |text, (_, id)| text + " " + id));
     rules::apply(operation, &base, number, &Input { body: input, path: "", places: &[] }, found)?;
     targets
         .iter()

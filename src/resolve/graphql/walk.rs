@@ -281,7 +281,14 @@ impl<'d> Walk<'d, '_> {
             )));
         }
         self.root_names.push(name);
-        self.roots.push(Root { field, mutation, arguments, needs: ActionSet::default(), nested: Vec::new() });
+        self.roots.push(Root {
+            name: name.to_owned(),
+            field,
+            mutation,
+            arguments,
+            needs: ActionSet::default(),
+            nested: Vec::new(),
+        });
         Ok(if mutation.is_some() || matches!(field.passage, Passage::ByName | Passage::ById) {
             Place::Home
         } else {

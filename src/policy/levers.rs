@@ -1,0 +1,169 @@
+//! What operators have done since the file was written: grants, minted credentials, pauses and
+//! quarantines. Like the gate, an immutable snapshot that is replaced before a change is acknowledged.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Access, Action, ActionSet, Agent, Denial, Mode, Pattern, Patterns, Reach, Reason, RepoName, Subject,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Levers {
+    /// By agent.
+    pub grants: HashMap<String, Vec<Arc<Grant>>>,
+    /// By the SHA-256 of the secret.
+    pub minted: HashMap<[u8; 32], Arc<Minted>>,
+    pub quarantined: HashSet<String>,
+    pub paused_repos: HashSet<RepoName>,
+    pub all_paused: bool,
+    /// How many replicas share each budget. Zero counts as one.
+    pub replicas: u32,
+}
+
+/// Lets one agent do exactly what a denial refused.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grant {
+    pub id: String,
+    pub accesses: Vec<Access>,
+    /// The minted credential that was denied, if one was. The grant is then for it alone.
+    pub credential: Option<String>,
+    /// Spent by its first use.
+    pub once: bool,
+    pub expires_at: Timestamp,
+}
+
+/// A short-lived login for one sandbox. It acts under its agent's name.
+#[derive(Debug)]
+pub struct Minted {
+    pub id: String,
+    pub agent: String,
+    pub narrowing: Narrowing,
+    pub expires_at: Timestamp,
+    /// The agent as last configured, and as narrowed.
+    rights: Mutex<Option<(Arc<Agent>, Arc<Agent>)>>,
+}
+
+/// Each part can only take away, so a credential never outgrows its agent, even after a reload.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Narrowing {
+    pub mode: Option<Mode>,
+    pub repos: Option<Vec<RepoName>>,
+    pub branches: Option<Vec<Pattern>>,
+    pub deny: Vec<Action>,
+}
+
+impl Levers {
+    pub fn check_quarantine(&self, agent: &Agent) -> Result<(), Denial> {
+        if self.quarantined.contains(&agent.name) {
+            let message =
+                "this agent is in quarantine, and is denied everything until an operator lifts that";
+            return Err(Denial::new(Reason::Paused, message).by("quarantine"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_pause(&self, access: &Access) -> Result<(), Denial> {
+        let paused = match &access.repo {
+            _ if self.all_paused => "all writes",
+            Some(repo) if self.paused_repos.contains(repo) => "writes to this repository",
+            _ => return Ok(()),
+        };
+        Err(Denial::new(Reason::Paused, format!("{access}: an operator has paused {paused}")).by("pause"))
+    }
+
+    fn live_grants(&self, agent: &Agent, now: Timestamp) -> impl Iterator<Item = &Arc<Grant>> {
+        let grants = self.grants.get(&agent.name).into_iter().flatten();
+        grants.filter(move |grant| now < grant.expires_at && grant.credential == agent.credential)
+    }
+
+    /// One for a time is preferred, so that a one-time grant is not spent needlessly.
+    pub(super) fn grant_for(&self, agent: &Agent, access: &Access, now: Timestamp) -> Option<Arc<Grant>> {
+        self.live_grants(agent, now)
+            .filter(|grant| grant.covers(access))
+            .min_by_key(|grant| grant.once)
+            .cloned()
+    }
+
+    /// The agent as it is for resolving a request: what it has been granted is worth looking up.
+    /// Never for deciding.
+    pub fn widened(&self, agent: &Arc<Agent>, now: Timestamp) -> Arc<Agent> {
+        agent.widened(self.live_grants(agent, now).flat_map(|grant| &grant.accesses))
+    }
+}
+
+impl Grant {
+    /// A request that could not be understood has no accesses to grant, and a pause is lifted by resuming.
+    pub fn can_lift(reason: Reason) -> bool {
+        use Reason::*;
+        matches!(
+            reason,
+            HostNotAllowed
+                | RepoNotAllowed
+                | ModeTooLow
+                | BranchProtected
+                | PathProtected
+                | LabelProtected
+                | SecretInRequest
+                | PlanNotApproved
+        )
+    }
+
+    fn covers(&self, asked: &Access) -> bool {
+        self.accesses.iter().any(|granted| {
+            let same_subject = match (&granted.subject, &asked.subject) {
+                // Once means that commit; for a time means that ref.
+                (Some(Subject::Ref(a)), Some(Subject::Ref(b))) => {
+                    a.name == b.name && (!self.once || a.new == b.new)
+                }
+                // A refused CONNECT asked for the host as a whole.
+                (Some(Subject::Host(a)), Some(Subject::Host(b))) if a.method.is_none() => {
+                    (&a.name, a.port) == (&b.name, b.port)
+                }
+                // Whether the ref's subject has been found yet depends on the look-ups so far.
+                (Some(Subject::Ref(_)), None) => true,
+                (a, b) => a == b,
+            };
+            (&granted.repo, granted.action, &granted.target) == (&asked.repo, asked.action, &asked.target)
+                && same_subject
+        })
+    }
+}
+
+impl Minted {
+    pub fn new(id: String, agent: String, narrowing: Narrowing, expires_at: Timestamp) -> Self {
+        Self { id, agent, narrowing, expires_at, rights: Mutex::default() }
+    }
+
+    pub fn rights(&self, configured: &Arc<Agent>) -> Arc<Agent> {
+        let mut rights = self.rights.lock();
+        rights.take_if(|(known, _)| !Arc::ptr_eq(known, configured));
+        let narrowed = || Agent { credential: Some(self.id.clone()), ..self.narrowing.apply(configured) };
+        rights.get_or_insert_with(|| (configured.clone(), Arc::new(narrowed()))).1.clone()
+    }
+}
+
+impl Narrowing {
+    pub fn apply(&self, agent: &Agent) -> Agent {
+        let mut narrowed = agent.clone();
+        if let Some(mode) = self.mode {
+            narrowed.mode = mode.min(agent.mode);
+            narrowed.actions = agent.actions.intersection(ActionSet::of_mode(mode));
+        }
+        narrowed.denied = agent.denied.union(self.deny.iter().copied().collect());
+        narrowed.actions = narrowed.actions.without(narrowed.denied);
+        if let Some(repos) = &self.repos {
+            let with = |reach: Reach| {
+                Patterns::granting(repos.iter().filter(|repo| agent.reach(repo) == reach).map(Pattern::from))
+            };
+            (narrowed.repos, narrowed.read_repos) = (with(Reach::Full), with(Reach::Read));
+        }
+        narrowed.credential_branches = self.branches.clone().map(Patterns::granting);
+        narrowed
+    }
+}
