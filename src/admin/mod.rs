@@ -1,36 +1,44 @@
-//! The admin port.
+//! The admin port, and the API that agents reach through the proxy.
+
+mod agent_api;
+mod auth;
+mod body;
+mod paging;
+mod problem;
+mod routes;
+mod server;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::Router;
-use axum::extract::State;
-use axum::routing::get;
-use http::StatusCode;
+use anyhow::Context;
+use jiff::Timestamp;
+
+pub use agent_api::router as agent_router;
+pub use routes::router as admin_router;
 
 use crate::appliance::Appliance;
+use crate::governor::{Control, Governor};
+
+/// In the state folder: where the running appliance's admin port is, for the commands that call it.
+pub const URL_FILE: &str = "admin.url";
 
 pub struct Running {
     pub address: SocketAddr,
-    pub agent_api: Router,
+    /// Expects `Extension<Arc<policy::Agent>>`: the agent that the proxy has authenticated.
+    pub agent_api: axum::Router,
 }
 
+/// Opens the store, publishes the first gate, and serves on the current runtime until shutdown.
 pub async fn start(appliance: Arc<Appliance>) -> anyhow::Result<Running> {
-    type Shared = State<Arc<Appliance>>;
-    let listener = tokio::net::TcpListener::bind(appliance.config().settings.admin.listen).await?;
-    let address = listener.local_addr()?;
-    let router = Router::new()
-        .route("/healthz", get(async || "ok"))
-        .route(
-            "/readyz",
-            get(
-                async |app: Shared| {
-                    if app.is_ready() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }
-                },
-            ),
-        )
-        .route("/metrics", get(async |app: Shared| app.metrics_text()))
-        .with_state(appliance);
-    tokio::spawn(axum::serve(listener, router).into_future());
-    Ok(Running { address, agent_api: Router::new() })
+    let server = server::Server::bind(appliance.clone()).await?;
+    let control = Control::open(appliance.clone(), Arc::new(Timestamp::now)).await?;
+    let url_file = appliance.config().state_dir().join(URL_FILE);
+    std::fs::write(&url_file, control.local_url.get_or_init(|| server.url()))
+        .with_context(|| format!("cannot write {}", url_file.display()))?;
+    let (governor, router) = (Governor::new(control.clone())?, admin_router(control.clone())?);
+    let running = Running { address: server.address, agent_api: agent_router(control) };
+    tokio::spawn(governor.run());
+    tokio::spawn(server.serve(router));
+    Ok(running)
 }

@@ -32,9 +32,11 @@ impl Epic {
                 let waits = self.tasks.iter().any(|task| task.awaited_pull().is_some());
                 (waits && self.status != Status::Closed).then_some(self.progress_at)
             }
-            Duty::UpdateComment => {
-                self.comment.as_ref().filter(|comment| comment.shows != self.status_line()).map(|c| c.at)
-            }
+            Duty::UpdateComment => self
+                .comment
+                .as_ref()
+                .filter(|comment| comment.shows != self.status_line())
+                .map(|_| self.requested.at),
         }
     }
 

@@ -69,8 +69,6 @@ pub struct StatusComment {
     pub marker: String,
     /// The status that it shows.
     pub shows: String,
-    #[schema(value_type = String, format = DateTime)]
-    pub at: Timestamp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
@@ -141,7 +139,7 @@ impl Epic {
     /// From now on the issue carries a status comment.
     pub fn mark_labelled(&mut self, marker: String, act: Act<'_>) {
         if self.comment.is_none() {
-            self.comment = Some(StatusComment { id: None, marker, shows: String::new(), at: act.now });
+            self.comment = Some(StatusComment { id: None, marker, shows: String::new() });
             self.record(act, EventKind::Labelled, |event| event);
         }
     }

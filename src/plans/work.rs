@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 
-use super::{Act, Epic, EventKind, Execution, Refusal, Status, Task, TaskId, TaskState, seconds_after};
+use super::{
+    Act, Epic, EpicId, EventKind, Execution, Refusal, Status, Task, TaskId, TaskState, seconds_after,
+};
+use crate::policy::RepoName;
 use crate::policy::gate::{Claim, Lease};
 
 /// How a pull request that a task waited for has ended.
@@ -16,6 +19,12 @@ pub enum PullState {
 }
 
 impl Task {
+    /// What the gate must know of this task, if it is held.
+    pub fn claim(&self, epic: EpicId, repo: &RepoName) -> Option<Claim> {
+        let (task, branches) = (self.spec.id.to_string(), self.spec.branches.clone());
+        Some(Claim::new(epic.to_string(), task, repo.clone(), branches, self.lease.clone()?))
+    }
+
     pub(super) fn drop_lease(&mut self) {
         if self.lease.take().is_some() {
             self.state = TaskState::Open;
@@ -37,12 +46,7 @@ impl Epic {
 
     /// What the gate must know of this epic.
     pub fn claims(&self) -> Vec<Claim> {
-        let claim = |task: &Task| {
-            let (lease, spec) = (task.lease.clone()?, &task.spec);
-            let branches = spec.branches.clone();
-            Some(Claim::new(self.id.to_string(), spec.id.to_string(), self.repo.clone(), branches, lease))
-        };
-        self.tasks.iter().filter_map(claim).collect()
+        self.tasks.iter().filter_map(|task| task.claim(self.id, &self.repo)).collect()
     }
 
     /// Refuses the holder too: two sandboxes may share one agent's name.

@@ -125,6 +125,10 @@ impl Gate {
         self.held.values().flat_map(HashMap::values).flatten()
     }
 
+    pub fn claim_count(&self) -> usize {
+        self.held.values().flat_map(HashMap::values).map(Vec::len).sum()
+    }
+
     /// This snapshot's copy of a stored lease.
     pub fn claim(&self, epic: &str, task: &str, repo: &RepoName, lease: &Lease) -> Option<&Arc<Claim>> {
         self.held_in(&lease.agent, repo).iter().find(|claim| {

@@ -62,6 +62,7 @@ pub struct Change {
     /// Sees this change's own writes.
     pub read: Reader<Transaction<'static, Any>>,
     head: Head,
+    has_written: bool,
 }
 
 /// A pooled connection or a transaction.
@@ -110,7 +111,7 @@ impl Store {
         let mut transaction = self.pool.begin().await?;
         sqlx::query("UPDATE head SET version = version + 1").execute(&mut *transaction).await?;
         let mut read = Reader(transaction);
-        Ok(Change { head: read.head().await?, read })
+        Ok(Change { head: read.head().await?, read, has_written: false })
     }
 }
 
@@ -137,6 +138,10 @@ impl Change {
         self.head
     }
 
+    pub fn has_written(&self) -> bool {
+        self.has_written
+    }
+
     pub async fn commit(mut self) -> Result<()> {
         let update = sqlx::query("UPDATE head SET last_event = $1, tally = $2");
         let update = update.bind(self.head.last_event).bind(serde_json::to_string(&self.head.tally)?);
@@ -145,6 +150,7 @@ impl Change {
     }
 
     fn link(&mut self) -> &mut AnyConnection {
+        self.has_written = true;
         &mut self.read.0
     }
 }

@@ -1,0 +1,104 @@
+//! Who is calling the admin API, and whether their role suffices.
+
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use aws_lc_rs::digest::{Digest, SHA256, digest};
+use axum::Extension;
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use http::{HeaderMap, StatusCode, header};
+use secrecy::ExposeSecret;
+use serde::Serialize;
+use subtle::ConstantTimeEq;
+use utoipa::ToSchema;
+
+use super::problem::Problem;
+use crate::appliance::Appliance;
+use crate::config::Config;
+use crate::config::control::{ROOT_TOKEN, Role};
+use crate::governor::{PerConfig, actor};
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Caller {
+    /// As steps are recorded: `token:NAME`.
+    pub name: String,
+    pub role: Role,
+}
+
+pub struct Tokens {
+    appliance: Arc<Appliance>,
+    root: (Digest, Caller),
+    named: PerConfig<Vec<(Digest, Caller)>>,
+}
+
+impl Tokens {
+    pub fn new(appliance: Arc<Appliance>) -> anyhow::Result<Self> {
+        let root = entry(appliance.admin_token().expose_secret(), ROOT_TOKEN, Role::Admin);
+        let tokens = Self { appliance, root, named: PerConfig::default() };
+        tokens.named.get(tokens.appliance.config(), |config| tokens.read(config))?;
+        Ok(tokens)
+    }
+
+    /// Should a reload bring named tokens that cannot be used, only the state folder's token works.
+    pub fn caller(&self, headers: &HeaderMap) -> Option<Caller> {
+        let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+        let shown =
+            scheme.eq_ignore_ascii_case("bearer").then(|| digest(&SHA256, token.trim().as_bytes()))?;
+        let read = |config: &Config| {
+            Ok(self.read(config).inspect_err(|error| tracing::warn!("{error:#}")).unwrap_or_default())
+        };
+        let named = self.named.get(self.appliance.config(), read).ok()?;
+        let known =
+            named.iter().chain([&self.root]).find(|(known, _)| known.as_ref().ct_eq(shown.as_ref()).into());
+        known.map(|(_, caller)| caller.clone())
+    }
+
+    fn read(&self, config: &Config) -> anyhow::Result<Vec<(Digest, Caller)>> {
+        let mut named: Vec<(Digest, Caller)> = Vec::new();
+        let agents =
+            config.settings.agents.values().filter_map(|agent| config.secret(agent.secret.as_ref()?).ok());
+        let of_agents = std::cell::LazyCell::new(|| agents.collect::<Vec<_>>());
+        for (name, token) in &config.settings.admin.tokens {
+            let key = format!("admin.tokens.{name}");
+            let secret = config.secret(&token.secret).context(key.clone())?;
+            let secret = secret.expose_secret();
+            let new = entry(secret, &name.to_string(), token.role);
+            let is_shared =
+                named.iter().chain([&self.root]).any(|(known, _)| known.as_ref() == new.0.as_ref())
+                    || of_agents.iter().any(|other| other.expose_secret() == secret);
+            ensure!(!is_shared, "{key}: another token or an agent has the same secret; give each its own");
+            named.push(new);
+        }
+        Ok(named)
+    }
+}
+
+fn entry(secret: &str, name: &str, role: Role) -> (Digest, Caller) {
+    (digest(&SHA256, secret.as_bytes()), Caller { name: actor::token(name), role })
+}
+
+pub async fn authenticate(State(tokens): State<Arc<Tokens>>, mut request: Request, next: Next) -> Response {
+    let Some(caller) = tokens.caller(request.headers()) else {
+        let detail = "send `Authorization: Bearer TOKEN`, with admin.token from the state folder or one of `admin.tokens`";
+        return ([(header::WWW_AUTHENTICATE, "Bearer")], Problem::new(StatusCode::UNAUTHORIZED, detail))
+            .into_response();
+    };
+    request.extensions_mut().insert(caller);
+    request.extensions_mut().insert(tokens);
+    next.run(request).await
+}
+
+pub async fn authorize(
+    State(needed): State<Role>,
+    Extension(caller): Extension<Caller>,
+    request: Request,
+    next: Next,
+) -> Response {
+    if caller.role < needed {
+        let detail = format!("this needs the role {needed}, and {} has {}", caller.name, caller.role);
+        return Problem::new(StatusCode::FORBIDDEN, detail).into_response();
+    }
+    next.run(request).await
+}

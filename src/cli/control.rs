@@ -1,8 +1,0 @@
-//! Commands that call the admin API.
-
-#[derive(clap::Subcommand)]
-pub enum Command {}
-
-pub fn run(command: Command) -> anyhow::Result<std::process::ExitCode> {
-    match command {}
-}

@@ -1,0 +1,134 @@
+//! The governor's clockwork. Its errands, which wait on the network, never hold up its tick.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::sync::{Mutex, Notify};
+
+use super::notify::Notifier;
+use super::polling::Poller;
+use super::{Control, Result, actor};
+use crate::plans::{Act, Duty, Epic, seconds_after};
+use crate::store::NOTIFY;
+
+const TICK: Duration = Duration::from_secs(1);
+/// Epics per duty and tick.
+const BATCH: u16 = 200;
+/// Errands per duty and round: few enough to finish before they come up for a retry.
+const ERRANDS: u16 = 10;
+const RETRY_S: u32 = 120;
+
+pub struct Governor {
+    control: Arc<Control>,
+    last_stall_scan: Mutex<Option<Timestamp>>,
+    poller: Mutex<Poller>,
+    notifier: Notifier,
+}
+
+impl Governor {
+    pub fn new(control: Arc<Control>) -> anyhow::Result<Self> {
+        let notifier = Notifier::default();
+        notifier.check(&control)?;
+        Ok(Self { control, last_stall_scan: Mutex::default(), poller: Mutex::default(), notifier })
+    }
+
+    /// Until the appliance shuts down.
+    pub async fn run(self) {
+        let [tick, errands] = &self.control.wake;
+        let both = async { tokio::join!(repeat(tick, || self.tick()), repeat(errands, || self.errands())) };
+        self.control.appliance.shutdown.run_until_cancelled(both).await;
+    }
+
+    /// Leases, stalls and the architect.
+    pub async fn tick(&self) {
+        let control = &self.control;
+        control.attempt("store", control.catch_up().await);
+        control.attempt("lease", self.store_activity().await);
+        control.attempt("lease", control.expire_leases().await);
+        control.attempt("replan", self.scan_for_stalls().await);
+        control.attempt("architect", control.ask_architect().await);
+    }
+
+    /// Labels, merges, status comments and notifications.
+    pub async fn errands(&self) {
+        let control = &self.control;
+        let interval = control.appliance.config().settings.governor.poll_interval_s.get();
+        let github = async {
+            self.poller.lock().await.poll_if_due(control).await;
+            self.run_due(Duty::WatchMerge.into(), interval, |id| control.check_merges(id)).await;
+            self.run_due(Duty::UpdateComment.into(), RETRY_S, |id| control.update_comment(id)).await;
+        };
+        tokio::join!(github, self.run_due(NOTIFY, RETRY_S, |id| self.notifier.deliver(control, id)));
+    }
+
+    async fn run_due<F: Future<Output = Result<()>>>(
+        &self,
+        duty: &str,
+        retry_s: u32,
+        errand: impl Fn(i64) -> F,
+    ) {
+        let control = &self.control;
+        for subject in
+            control.attempt(duty, control.take_due(duty, retry_s, ERRANDS).await).unwrap_or_default()
+        {
+            control.attempt(duty, errand(subject).await);
+        }
+    }
+
+    /// The proxy renews leases in memory. A crash loses at most a tenth of a term of that.
+    async fn store_activity(&self) -> Result<()> {
+        let gate = self.control.appliance.gate.load_full();
+        for claim in gate.claims() {
+            if claim.expires_at() > seconds_after(claim.lease.expires_at, claim.lease.term_s / 10)
+                && let Ok(id) = claim.epic.parse()
+            {
+                self.control.change(id, actor::GOVERNOR, |_, _| Ok(())).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn scan_for_stalls(&self) -> Result<()> {
+        let (config, now) = (self.control.appliance.config(), self.control.now());
+        let replan = &config.settings.governor.replan;
+        let mut last = self.last_stall_scan.lock().await;
+        if !replan.enabled || last.is_some_and(|last| now < seconds_after(last, replan.interval_s.get())) {
+            return Ok(());
+        }
+        let idle_since = seconds_after(now, -i64::from(replan.stall_threshold_s.get()));
+        if self.control.for_each_due(Duty::WatchStall, idle_since, Epic::replan_if_stalled).await? {
+            *last = Some(now);
+        }
+        Ok(())
+    }
+}
+
+async fn repeat<F: Future<Output = ()>>(wake: &Notify, job: impl Fn() -> F) {
+    loop {
+        job().await;
+        let _ = tokio::time::timeout(TICK, wake.notified()).await;
+    }
+}
+
+impl Control {
+    /// Each epic gets a step of its own, so that one which fails holds up no other. `apply` sees it
+    /// under the lock, and must itself check that the duty is still due. Gives whether none is left.
+    pub(super) async fn for_each_due(
+        self: &Arc<Self>,
+        duty: Duty,
+        time: Timestamp,
+        apply: impl Fn(&mut Epic, Act<'_>),
+    ) -> Result<bool> {
+        let due = self.store.read().await?.due(duty.into(), time, BATCH).await?;
+        let mut is_finished = due.len() < BATCH.into();
+        for id in due {
+            let changed = self.change(id, actor::GOVERNOR, |epic, act| {
+                apply(epic, act);
+                Ok(())
+            });
+            is_finished &= self.attempt(duty.into(), changed.await).is_some();
+        }
+        Ok(is_finished)
+    }
+}
