@@ -1,0 +1,99 @@
+//! A logged decision, judged again, and the ways in which a record can fall short for that.
+
+use serde::Serialize;
+
+use super::judge::{Circumstances, Judged};
+use crate::audit::{Record, Verdict};
+use crate::config::Config;
+use crate::policy::{Action, Denial, Reason};
+
+/// Why a record does not settle what another policy would have done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Doubt {
+    NotResolved,
+    Fault,
+    HeldBack,
+    Granted,
+    Minted,
+    TaskUnknown,
+    CutShort,
+}
+
+impl Doubt {
+    pub const fn meaning(self) -> &'static str {
+        match self {
+            Self::NotResolved => "refused apart from its accesses, which the log may lack",
+            Self::Fault => "ended in a fault, so there is no verdict to compare",
+            Self::HeldBack => {
+                "held back by a pause, a budget or the address guard, which are not judged again"
+            }
+            Self::Granted => "allowed by a grant, which is not in the file",
+            Self::Minted => "sent with a minted credential, whose narrowing is not in the file",
+            Self::TaskUnknown => "the log does not say whether the agent held a task",
+            Self::CutShort => {
+                "may have been denied before its look-ups or later steps, which could still meet a protected branch, label or path"
+            }
+        }
+    }
+
+    /// Set where the logged verdict did not come from judging the logged accesses.
+    pub(super) fn barring(record: &Record<'_>) -> Option<Self> {
+        match (record.verdict, record.reason, record.denied_access) {
+            (Some(Verdict::Error) | None, ..) => Some(Self::Fault),
+            (Some(Verdict::Allow), ..) | (_, _, Some(_)) => {
+                record.accesses.is_empty().then_some(Self::NotResolved)
+            }
+            (_, Some(Reason::Paused | Reason::RateLimited | Reason::AddressNotAllowed), None) => {
+                Some(Self::HeldBack)
+            }
+            (_, _, None) => Some(Self::NotResolved),
+        }
+    }
+
+    /// What stands between `outcome`, reached from the file alone, and what would really have happened.
+    /// A denial stays sure where the unknown could only have taken rights away.
+    pub(super) fn about(record: &Record<'_>, denial: Option<&Denial>) -> Option<Self> {
+        match (record.reason, denial.map(|denial| denial.reason)) {
+            (None, None) | (_, Some(Reason::Unauthenticated)) => None,
+            (None, Some(_)) => (!record.grant.is_empty()).then_some(Self::Granted),
+            (Some(Reason::Paused), None | Some(Reason::PlanNotApproved)) => Some(Self::HeldBack),
+            (Some(was), Some(Reason::PlanNotApproved)) if was != Reason::PlanNotApproved => {
+                Some(Self::TaskUnknown)
+            }
+            (Some(_), Some(_)) => None,
+            (Some(_), None) if !record.credential.is_empty() => Some(Self::Minted),
+            (Some(_), None) => may_be_cut_short(record).then_some(Self::CutShort),
+        }
+    }
+}
+
+/// The proxy asks GitHub nothing for a request that its repository or action already rules out, and
+/// never sees the requests inside a CONNECT that it refuses.
+pub(super) fn may_be_cut_short(record: &Record<'_>) -> bool {
+    let is_one_read = matches!(&*record.accesses, [only] if only.action == Action::RepoRead);
+    match record.reason {
+        Some(Reason::RepoNotAllowed | Reason::ModeTooLow) => !is_one_read,
+        Some(Reason::HostNotAllowed) => record.method == "CONNECT",
+        _ => false,
+    }
+}
+
+/// As far as the record tells: it names the task of any allowed write that had one.
+pub(super) fn circumstances_of(record: &Record<'_>) -> Circumstances<'static> {
+    Circumstances::Supposed { holds_task: !record.task.is_empty() }
+}
+
+pub(super) fn judge_again(config: &Config, record: &Record<'_>, circumstances: Circumstances<'_>) -> Judged {
+    let configured = config.policy.agents.get(&*record.agent);
+    let agent =
+        configured.map(|agent| circumstances.minted(agent, &record.credential).unwrap_or(agent.clone()));
+    let outcome =
+        match &agent {
+            Some(agent) => circumstances.decide(config, agent, &record.accesses),
+            None => Err(Denial::new(Reason::Unauthenticated, format!("`agents` has no {}", record.agent))
+                .by("agents")),
+        };
+    Judged { agent, facts: Vec::new(), accesses: record.accesses.to_vec(), outcome }
+}
