@@ -37,8 +37,7 @@ pub struct Rights {
     repos: Vec<String>,
     read_repos: Vec<String>,
     branches: Vec<String>,
-    #[schema(value_type = Vec<Object>)]
-    hosts: serde_json::Value,
+    hosts: Vec<String>,
     require_plan: bool,
     public_reads: bool,
 }
@@ -131,7 +130,7 @@ fn rights(agent: &Agent) -> Rights {
         repos: listed(&agent.repos),
         read_repos: listed(&agent.read_repos),
         branches: listed(&agent.branches),
-        hosts: serde_json::json!(agent.hosts),
+        hosts: agent.hosts.iter().map(|rule| rule.host.clone().into()).collect(),
         require_plan: agent.require_plan,
         public_reads: agent.public_reads,
     }
