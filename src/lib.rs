@@ -10,6 +10,7 @@ pub mod config;
 pub mod explain;
 pub mod github;
 pub mod governor;
+pub mod inspect;
 pub mod planner;
 pub mod plans;
 pub mod policy;

@@ -39,18 +39,32 @@ pub fn unknown_name<'a>(kind: &str, typed: &str, known: impl IntoIterator<Item =
     format!("unknown {kind} `{}`; {mend}", printable(typed))
 }
 
-/// Lets serde read a type through its `FromStr`, so that a mistake is reported with its line.
-macro_rules! try_from_string {
+/// Lets serde read a type through its `FromStr`. With `try_from`, a mistake would be reported at the
+/// line of the enclosing list or map.
+macro_rules! deserialize_by_parsing {
     ($($type:ty),*) => {$(
-        impl TryFrom<String> for $type {
-            type Error = String;
-            fn try_from(text: String) -> Result<Self, String> {
-                text.parse()
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_str($crate::text::Parsing(std::marker::PhantomData))
             }
         }
     )*};
 }
-pub(crate) use try_from_string;
+pub(crate) use deserialize_by_parsing;
+
+pub(crate) struct Parsing<T>(pub std::marker::PhantomData<T>);
+
+impl<T: std::str::FromStr<Err = String>> serde::de::Visitor<'_> for Parsing<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<T, E> {
+        text.parse().map_err(E::custom)
+    }
+}
 
 #[cfg(test)]
 mod tests {

@@ -21,7 +21,7 @@ pub struct Live {
     pub api: Arc<Api>,
     pub shared_credential: Arc<Credential>,
     pub copilot: Option<Authorization>,
-    pub scanner: SecretScanner,
+    pub scanner: Arc<SecretScanner>,
     /// What `hosts` entries put into requests, by their key.
     pub headers: HashMap<String, (HeaderName, HeaderValue)>,
     /// Each with its secret's digest.
@@ -107,7 +107,10 @@ impl Live {
             secrets.values().chain([admin_token]).map(ExposeSecret::expose_secret).collect();
         known.sort_unstable();
         known.dedup();
-        let (scanner, api) = (SecretScanner::new(known)?, Arc::new(Api::new(&config)?));
+        let (scanner, api) = (
+            Arc::new(SecretScanner::new(known)?.exempting(&config.settings.secret_exempt_paths)),
+            Arc::new(Api::new(&config)?),
+        );
         Ok(Self { config: Arc::new(config), api, shared_credential, copilot, scanner, headers, identities })
     }
 

@@ -102,6 +102,7 @@ impl Appliance {
             ("admin.listen", before.admin.listen == after.admin.listen),
             ("state_dir", before.state_dir == after.state_dir),
             ("ca", before.ca == after.ca),
+            ("git_cache_mb", before.git_cache_mb == after.git_cache_mb),
             ("audit", before.audit == after.audit),
             ("store", before.store == after.store),
         ] {

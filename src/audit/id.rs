@@ -5,12 +5,11 @@ use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 
 /// 48 bits of Unix milliseconds, so that it is found fast, then 64 random bits. A counter would tell
 /// one agent how busy the others are.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id([u8; 14]);
 
 impl Id {
@@ -72,7 +71,7 @@ impl FromStr for Id {
     }
 }
 
-crate::text::try_from_string!(Id);
+crate::text::deserialize_by_parsing!(Id);
 
 #[cfg(test)]
 mod tests {

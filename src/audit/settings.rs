@@ -49,8 +49,8 @@ fn roomy<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Size, D::E
 }
 
 /// Bytes, written with a unit: `64MB`, `1.5 GiB`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(into = "String")]
 pub struct Size(pub u64);
 
 impl FromStr for Size {
@@ -81,8 +81,8 @@ impl From<Size> for String {
 }
 
 /// A length of time above zero: `90s`, `12h`, `30d`, `2 weeks`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(into = "String")]
 pub struct Period(pub SignedDuration);
 
 impl FromStr for Period {
@@ -102,7 +102,7 @@ impl From<Period> for String {
     }
 }
 
-crate::text::try_from_string!(Size, Period);
+crate::text::deserialize_by_parsing!(Size, Period);
 
 #[cfg(test)]
 mod tests {

@@ -42,6 +42,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let control = Builder::new_multi_thread().worker_threads(1).thread_name("admin").enable_all().build()?;
     let admin = control.block_on(admin::start(appliance.clone()))?;
     let agent_api = AgentApi { router: admin.agent_api, runtime: control.handle().clone() };
+    let proxy = Proxy::new(appliance.clone(), authority, agent_api)?;
     let runtime = proxy_runtime()?;
     let outcome = runtime.block_on(async {
         watch_signals(&appliance)?;
@@ -51,7 +52,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         if args.config.is_none() {
             one_agent::print_environment(&appliance.config(), listener.local_addr()?)?;
         }
-        proxy::serve(Proxy::new(appliance.clone(), authority, agent_api), listener).await
+        proxy::serve(proxy, listener).await
     });
     // Requests that were cut are recorded as their tasks are dropped.
     for runtime in [runtime, control] {

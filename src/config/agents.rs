@@ -9,8 +9,7 @@ use super::{HostEntry, SecretSource};
 use crate::policy::{Action, ActionSet, Agent, Budget, Mode, Pattern, Patterns, RepoPattern};
 
 /// Fit for the user part of a proxy URL, a metric's label and a log.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct AgentName(String);
 
 impl std::str::FromStr for AgentName {
@@ -27,7 +26,7 @@ impl std::str::FromStr for AgentName {
     }
 }
 
-crate::text::try_from_string!(AgentName);
+crate::text::deserialize_by_parsing!(AgentName);
 
 impl fmt::Display for AgentName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -41,6 +41,10 @@ pub struct Settings {
     pub protected_branches: Vec<Pattern>,
     pub protected_paths: Vec<Pattern>,
     pub protected_labels: Vec<String>,
+    /// Test fixtures, whose contents may look like secrets.
+    pub secret_exempt_paths: Vec<Pattern>,
+    /// The room for the history that pushes are judged against.
+    pub git_cache_mb: u32,
     pub audit: crate::audit::Settings,
     pub store: control::Store,
     pub acmm_level: control::AcmmLevel,
@@ -71,6 +75,8 @@ impl Default for Settings {
             protected_branches: Vec::new(),
             protected_paths: ".github/workflows/**".parse().into_iter().collect(),
             protected_labels: ["plan", "epic", "hold"].map(String::from).into(),
+            secret_exempt_paths: Vec::new(),
+            git_cache_mb: 10_240,
             audit: Default::default(),
             store: Default::default(),
             acmm_level: Default::default(),

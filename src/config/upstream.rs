@@ -32,8 +32,8 @@ pub struct ParentProxy {
 }
 
 /// A host in its one spelling (lower case, no closing dot, IPv6 in brackets) and a port.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(into = "String")]
 pub struct HostPort {
     pub host: CompactString,
     pub port: u16,
@@ -80,7 +80,7 @@ impl std::str::FromStr for HostPort {
     }
 }
 
-crate::text::try_from_string!(HostPort);
+crate::text::deserialize_by_parsing!(HostPort);
 
 impl From<HostPort> for String {
     fn from(target: HostPort) -> Self {

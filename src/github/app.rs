@@ -175,8 +175,8 @@ fn permissions_of(action: Action) -> &'static [&'static str] {
         IssueWrite | LabelWrite | MilestoneWrite | IssueTransfer => &["issues"],
         CommentWrite | ReactionWrite | ContentDelete => &["issues", "pull_requests", "discussions"],
         DiscussionWrite => &["discussions"],
-        RefWrite | RefDelete | RefProtected | RefOther | ObjectWrite | LfsUpload | TagWrite | TagDelete
-        | ReleaseWrite | WikiWrite => &["contents"],
+        RefWrite | RefForce | RefDelete | RefProtected | RefOther | ObjectWrite | LfsUpload | TagWrite
+        | TagDelete | ReleaseWrite | WikiWrite => &["contents"],
         PrWrite | PrReview | PrApprove | PrDismiss => &["pull_requests"],
         PrMerge => &["contents", "pull_requests", "merge_queues"],
         ChecksWrite => &["checks", "statuses"],

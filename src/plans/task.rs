@@ -70,10 +70,8 @@ impl fmt::Display for TaskId {
 }
 
 /// Who may do a task.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, strum::Display,
-)]
-#[serde(rename_all = "snake_case", try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Execution {
     AgentSuitable,
@@ -91,7 +89,7 @@ impl FromStr for Execution {
     }
 }
 
-crate::text::try_from_string!(Execution);
+crate::text::deserialize_by_parsing!(Execution);
 
 /// A task as a plan states it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

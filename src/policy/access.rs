@@ -15,6 +15,9 @@ pub struct Access {
     pub action: Action,
     #[serde(flatten)]
     pub subject: Option<Subject>,
+    /// The commit that changes the path, or carries the secret.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
     /// Which call a write through the API is, and on what: `PUT pulls/2/merge`. It makes a grant exact.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
@@ -50,6 +53,12 @@ pub struct RefChange {
     pub new: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub default_branch: bool,
+    /// The branch, tag or commit that is merged into the ref, or that a new tag is put on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// GitHub would take this move even if it is no fast-forward.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_force: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,7 +88,15 @@ impl Access {
     }
 
     pub fn without_repo(action: Action) -> Self {
-        Self { repo: None, action, subject: None, target: None, looked_up: false, needs_credential: false }
+        Self {
+            repo: None,
+            action,
+            subject: None,
+            commit: None,
+            target: None,
+            looked_up: false,
+            needs_credential: false,
+        }
     }
 
     pub fn host(name: &str, port: u16) -> Self {
@@ -112,6 +129,9 @@ impl fmt::Display for Access {
             Some(Subject::Label(label)) => write!(f, " with label {label:?}")?,
             Some(Subject::Host(host)) => write!(f, " to {}:{}", host.name, host.port)?,
             Some(Subject::Secret(_)) | None => {}
+        }
+        if let Some(commit) = &self.commit {
+            write!(f, " by commit {}", crate::text::clipped(commit, 12))?;
         }
         self.repo.as_ref().map_or(Ok(()), |repo| write!(f, " in {repo}"))
     }

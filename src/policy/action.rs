@@ -1,6 +1,6 @@
 //! The one vocabulary that REST, GraphQL, git and LFS requests are translated into.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use crate::text::unknown_name;
@@ -16,12 +16,11 @@ use crate::text::unknown_name;
     PartialOrd,
     Ord,
     Serialize,
-    Deserialize,
     EnumIter,
     IntoStaticStr,
     strum::Display,
 )]
-#[serde(rename_all = "lowercase", try_from = "String")]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Mode {
     #[default]
@@ -35,8 +34,7 @@ pub enum Mode {
 macro_rules! actions {
     ($($variant:ident $name:literal $mode:expr, $summary:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(Serialize, Deserialize, EnumIter, IntoStaticStr, strum::Display)]
-        #[serde(try_from = "String")]
+        #[derive(Serialize, EnumIter, IntoStaticStr, strum::Display)]
         pub enum Action {
             $(#[doc = $summary] #[serde(rename = $name)] #[strum(serialize = $name)] $variant,)*
         }
@@ -65,6 +63,7 @@ actions! {
     DiscussionWrite "discussion.write" Some(Issues), "Open, edit and answer discussions";
     ReactionWrite "reaction.write" Some(Issues), "Add and remove reactions and votes";
     RefWrite "ref.write" Some(Prs), "Create and move the branches in `branches`";
+    RefForce "ref.force" Some(Prs), "Move the branches in `branches` to a commit that does not contain their tip";
     RefDelete "ref.delete" Some(Prs), "Delete the branches in `branches`";
     ObjectWrite "object.write" Some(Prs), "Create blobs, trees and commits through the API";
     LfsUpload "lfs.upload" Some(Prs), "Upload LFS objects and lock files";
@@ -137,7 +136,7 @@ impl std::str::FromStr for Mode {
     }
 }
 
-crate::text::try_from_string!(Action, Mode);
+crate::text::deserialize_by_parsing!(Action, Mode);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ActionSet(u64);

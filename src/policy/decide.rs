@@ -119,7 +119,9 @@ impl Judge<'_> {
                 return Err(Denial::new(Reason::LabelProtected, message).by("protected_labels"));
             }
             Some(Subject::Secret(kind)) => {
-                let message = format!("{access} carries {kind}; take it out and try again");
+                let message = format!(
+                    "{access} carries {kind}; take it out, from every commit if it is in one, or list a test fixture in `secret_exempt_paths`"
+                );
                 return Err(Denial::new(Reason::SecretInRequest, message).by("secrets"));
             }
             Some(Subject::Label(_) | Subject::Host(_)) | None => {}
@@ -221,11 +223,15 @@ impl Judge<'_> {
     }
 
     fn path(&self, access: &Access, path: &str) -> Result<(), Denial> {
-        let paths = &self.policy.protected_paths;
-        let protected = if path.ends_with('/') { paths.may_match_under(path) } else { paths.matches(path) };
-        if protected && !self.agent.actions.contains(Action::WorkflowWrite) {
+        if self.policy.protects_path(path) && !self.agent.actions.contains(Action::WorkflowWrite) {
+            let mend = match access.commit {
+                Some(_) => {
+                    "rewrite the commits without that change (only changes on the default branch or in `protected_branches` count as other people's)"
+                }
+                None => "leave it to a person",
+            };
             let message = format!(
-                "{access}: that is in `protected_paths`; leave it to a person, or add workflow.write to {}",
+                "{access}: that is in `protected_paths`; {mend}, or add workflow.write to {}",
                 self.setting("allow")
             );
             return Err(Denial::new(Reason::PathProtected, message).by("protected_paths"));

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{Destination, Patterns};
 
@@ -42,8 +42,8 @@ impl HostRule {
 }
 
 /// `name`, `*.name` or `*`, with an optional `:port`. Without one it covers ports 443 and 80.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(into = "String")]
 pub struct HostPattern {
     name: String,
     port: Option<u16>,
@@ -94,7 +94,7 @@ impl From<HostPattern> for String {
     }
 }
 
-crate::text::try_from_string!(HostPattern);
+crate::text::deserialize_by_parsing!(HostPattern);
 
 /// The address guard. Link-local addresses, where clouds keep credentials, stay closed to private hosts too.
 pub fn address_is_allowed(address: IpAddr, private: bool) -> bool {

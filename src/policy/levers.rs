@@ -131,6 +131,7 @@ impl Grant {
             };
             (&granted.repo, granted.action, &granted.target) == (&asked.repo, asked.action, &asked.target)
                 && same_subject
+                && (!self.once || granted.commit == asked.commit)
         })
     }
 }

@@ -38,6 +38,15 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// A path with a closing slash stands for everything under it.
+    pub fn protects_path(&self, path: &str) -> bool {
+        if path.ends_with('/') {
+            self.protected_paths.may_match_under(path)
+        } else {
+            self.protected_paths.matches(path)
+        }
+    }
+
     /// GitHub ignores letter case and surrounding space in a label's name.
     pub fn protects_label(&self, name: &str) -> bool {
         let name = name.trim().to_lowercase();

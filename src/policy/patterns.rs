@@ -5,13 +5,12 @@ use std::sync::OnceLock;
 
 use foldhash::HashSet;
 use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 /// One glob whose syntax has been checked.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Pattern(String);
 
 impl Pattern {
@@ -49,7 +48,7 @@ impl FromStr for Pattern {
     }
 }
 
-crate::text::try_from_string!(Pattern);
+crate::text::deserialize_by_parsing!(Pattern);
 
 impl From<&super::RepoName> for Pattern {
     fn from(repo: &super::RepoName) -> Self {

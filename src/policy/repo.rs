@@ -4,13 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use compact_str::CompactString;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Pattern;
 
 /// `owner/name`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct RepoName(CompactString);
 
 impl RepoName {
@@ -77,8 +76,7 @@ impl fmt::Display for RepoName {
 }
 
 /// `owner/name`, with `*` for any run of characters within either part.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, Serialize)]
 pub struct RepoPattern(pub Pattern);
 
 impl FromStr for RepoPattern {
@@ -94,7 +92,7 @@ impl FromStr for RepoPattern {
     }
 }
 
-crate::text::try_from_string!(RepoName, RepoPattern);
+crate::text::deserialize_by_parsing!(RepoName, RepoPattern);
 
 #[cfg(test)]
 mod tests {

@@ -7,7 +7,7 @@ use hyper::body::Body as _;
 use super::exchange::Exchange;
 use super::refusal::Stop;
 use crate::policy::{Agent, Denial, Reason};
-use crate::resolve::Screen;
+use crate::resolve::{Screen, push};
 use crate::screen::{self, Screened, Unfit};
 use crate::upstream::{Body, gunzip};
 
@@ -86,6 +86,7 @@ fn edit(
     let screened = match screen {
         Screen::Through | Screen::Download => Ok(Screened::default()),
         Screen::Rest => screen::rest(plain, agent),
+        Screen::PushAdvertisement => Ok(Screened { body: push::forbid_thin_packs(plain), removed: 0 }),
         Screen::Identity => screen::identity(plain),
         Screen::GraphQl(analysis) => screen::graphql(plain, analysis, agent),
         Screen::LfsBatch => screen::lfs_batch(plain).map(|(screened, links)| {

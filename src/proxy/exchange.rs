@@ -17,6 +17,7 @@ use super::Session;
 use super::refusal::Stop;
 use crate::appliance::{Appliance, Identity, Live};
 use crate::audit::{Id, Kind, Record, Verdict};
+use crate::inspect::Origin;
 use crate::policy::{self, Access, Action, Agent, Denial, Permit, Reason};
 use crate::resolve::push::Push;
 use crate::upstream::{Body, BoxError};
@@ -34,6 +35,10 @@ pub struct Exchange {
     pub push: Option<Push>,
     pub github_request_id: Option<HeaderValue>,
     pub created: String,
+    /// The commits and paths that inspecting found.
+    pub detail: Option<serde_json::Value>,
+    /// Whose cache is behind once this request has been forwarded.
+    pub pushed_to: Option<Origin>,
     pub screened: u64,
     pub bytes_in: u64,
     pub bytes_out: u64,
@@ -72,6 +77,8 @@ impl Exchange {
             push: None,
             github_request_id: None,
             created: String::new(),
+            detail: None,
+            pushed_to: None,
             screened: 0,
             bytes_in: 0,
             bytes_out: 0,
@@ -94,9 +101,12 @@ impl Exchange {
 
     /// Checks the connection's login again, so that reloads and levers reach open connections.
     pub fn identify(&mut self) -> Result<Identity, Denial> {
+        self.identify_at(self.time)
+    }
+
+    fn identify_at(&mut self, now: Timestamp) -> Result<Identity, Denial> {
         let levers = self.appliance().levers();
-        let identity =
-            self.session.login.as_ref().and_then(|login| self.live.identify(login, &levers, self.time));
+        let identity = self.session.login.as_ref().and_then(|login| self.live.identify(login, &levers, now));
         let identity = identity.ok_or_else(|| {
             let message = "no agent has that name and secret, or the secret has expired; set HTTPS_PROXY=http://AGENT:SECRET@HOST:PORT";
             Denial::new(Reason::Unauthenticated, message).by("secret")
@@ -110,7 +120,7 @@ impl Exchange {
     /// The same, under the newest configuration. A client can be as slow as it likes, and must not outwait a change.
     pub fn identify_again(&mut self) -> Result<Identity, Denial> {
         self.live = self.appliance().live.load_full();
-        self.identify()
+        self.identify_at(Timestamp::now())
     }
 
     /// Judges against the gate and the levers as they are now.
@@ -266,6 +276,7 @@ impl Exchange {
             rule: denial.and_then(|denial| denial.rule).unwrap_or_default().into(),
             denied_access: denial.and_then(|denial| denial.access),
             policy: self.live.config.version.as_str().into(),
+            detail: self.detail.clone(),
             epic: epic.into(),
             credential: self.credential.as_deref().unwrap_or_default().into(),
             grant: self.grant.as_str().into(),
@@ -327,6 +338,9 @@ impl Exchange {
 
 impl Drop for Exchange {
     fn drop(&mut self) {
+        if let Some(origin) = self.pushed_to.take().filter(|_| self.stage == Stage::Committed) {
+            self.session.proxy.inspector.refresh_later(origin);
+        }
         if self.stage != Stage::Recorded {
             // A record that cannot be written now is kept, and later requests are refused until it is.
             let _ = self.appliance().audit.append(&self.last_record());

@@ -4,6 +4,7 @@
 
 mod answer;
 mod certificates;
+mod contents;
 mod exchange;
 mod headers;
 mod intake;
@@ -25,6 +26,8 @@ pub use certificates::Authority;
 pub use listener::serve;
 
 use crate::appliance::Appliance;
+use crate::inspect::Inspector;
+use anyhow::Context;
 use sessions::{Session, Switches};
 use signed_urls::SignedUrls;
 
@@ -37,6 +40,7 @@ pub struct Proxy {
     agent_api: AgentApi,
     signed_urls: SignedUrls,
     switches: Switches,
+    inspector: Inspector,
     /// What a shutdown waits for.
     tunnels: TaskTracker,
 }
@@ -48,14 +52,19 @@ pub struct AgentApi {
 }
 
 impl Proxy {
-    pub fn new(appliance: Arc<Appliance>, authority: Authority, agent_api: AgentApi) -> Self {
-        Self {
+    pub fn new(appliance: Arc<Appliance>, authority: Authority, agent_api: AgentApi) -> anyhow::Result<Self> {
+        let config = appliance.config();
+        let inspector =
+            Inspector::open(config.state_dir().join("git"), u64::from(config.settings.git_cache_mb) << 20)
+                .context("cannot make the git cache")?;
+        Ok(Self {
             appliance,
             authority,
             agent_api,
             signed_urls: SignedUrls::default(),
             switches: Switches::default(),
+            inspector,
             tunnels: TaskTracker::new(),
-        }
+        })
     }
 }

@@ -140,9 +140,12 @@ pub fn unrecorded(stop: &Stop) -> Response<Logged> {
 }
 
 fn blank_out(access: &mut Access, scanner: &SecretScanner) {
+    access.target.iter_mut().for_each(|target| *target = scanner.blank_out(target).into_owned());
     match &mut access.subject {
         Some(Subject::Ref(change)) => change.name = scanner.blank_out(&change.name).into_owned(),
-        Some(Subject::Path(text) | Subject::Label(text)) => *text = scanner.blank_out(text).into_owned(),
+        Some(Subject::Path(text) | Subject::Label(text) | Subject::Secret(text)) => {
+            *text = scanner.blank_out(text).into_owned()
+        }
         _ => {}
     }
 }

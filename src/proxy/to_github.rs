@@ -6,9 +6,10 @@ use http::{HeaderValue, Response, header};
 
 use super::exchange::Exchange;
 use super::refusal::Stop;
-use super::{answer, headers, intake};
+use super::{answer, contents, headers, intake};
 use crate::appliance::Identity;
 use crate::github::{Asker, Authorization};
+use crate::inspect;
 use crate::policy::{Action, Permit};
 use crate::resolve::{Call, Context, Facts, Intake, Screen, Site};
 use crate::upstream::Body;
@@ -32,7 +33,11 @@ pub async fn serve(
     if !matches!(call.intake(), Intake::Discard | Intake::Stream) {
         identity = exchange.identify_again()?;
     }
-    resolve(exchange, &identity, &call).await?;
+    let facts = resolve(exchange, &identity, &call).await?;
+    if exchange.accesses.iter().any(inspect::brings_commits) {
+        contents::inspect(exchange, &identity, &facts, body).boxed().await?;
+        identity = exchange.identify_again()?;
+    }
     let permit = exchange.permit(&identity.agent).await?;
     if !permit.grants().is_empty() {
         // The token and the screen must let through what was granted.
@@ -50,7 +55,7 @@ pub async fn serve(
 }
 
 /// Leaves the request's accesses in `exchange`, having looked up whatever they depend on.
-async fn resolve(exchange: &mut Exchange, identity: &Identity, call: &Call<'_>) -> Result<(), Stop> {
+async fn resolve(exchange: &mut Exchange, identity: &Identity, call: &Call<'_>) -> Result<Facts, Stop> {
     let agent = exchange.appliance().levers().widened(&identity.agent, exchange.time);
     let mut facts = Facts::default();
     loop {
@@ -61,7 +66,7 @@ async fn resolve(exchange: &mut Exchange, identity: &Identity, call: &Call<'_>) 
         exchange.accesses = accesses;
         let questions = questions?;
         if questions.is_empty() {
-            return Ok(());
+            return Ok(facts);
         }
         let asker = Asker { agent: &agent, api: &exchange.live.api, credential: &identity.credential };
         exchange.session.proxy.appliance.look_ups.answer(asker, questions, &mut facts).boxed().await?;

@@ -90,9 +90,14 @@ impl<'c> Findings<'c> {
             (None, false, _) => Action::RefOther,
         };
         self.add(Access { action, subject: None, ..base.clone() });
-        if let (Some(branch), Some(repo)) = (change.branch(), &base.repo) {
-            change.default_branch =
-                self.default_branch(repo)?.is_some_and(|name| name.to_lowercase() == branch.to_lowercase());
+        // Inspecting a tag's commits needs the default branch too.
+        if let Some(repo) = base
+            .repo
+            .as_ref()
+            .filter(|_| change.branch().is_some() || change.new.is_some() || change.source.is_some())
+        {
+            let default = self.default_branch(repo)?.map(str::to_lowercase);
+            change.default_branch = default.is_some() && default == change.branch().map(str::to_lowercase);
         }
         self.add(Access { action, ..base.clone() }.on(Subject::Ref(Box::new(change))));
         self.check_size()

@@ -85,6 +85,8 @@ pub enum Screen {
     Identity,
     GraphQl(Arc<graphql::Analysis>),
     LfsBatch,
+    /// The refs and capabilities that open a push.
+    PushAdvertisement,
 }
 
 impl<'r> Call<'r> {

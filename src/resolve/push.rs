@@ -38,7 +38,30 @@ fn packet(bytes: &[u8]) -> Result<Option<&[u8]>, Denial> {
     }
 }
 
+/// Adds `no-thin` to the capabilities that a server offers. A thin pack leans on file contents that
+/// the proxy would first have to fetch.
+pub fn forbid_thin_packs(advertisement: &[u8]) -> Option<Vec<u8>> {
+    let mut offset = 0;
+    loop {
+        let (before, rest) = advertisement.split_at_checked(offset)?;
+        let packet = packet(rest).ok()??;
+        if packet.contains(&0) {
+            let line = [packet.get(4..)?.trim_ascii_end(), b" no-thin\n"].concat();
+            return Some([before, &framed(b"", &line), rest.get(packet.len()..)?].concat());
+        }
+        offset += packet.len();
+    }
+}
+
 impl Push {
+    /// Where the pack starts in the body: after the commands, and the push options if there are any.
+    pub fn pack_offset(&self, start: &[u8]) -> Option<usize> {
+        let mut offset = 0;
+        let sections =
+            1 + usize::from(self.capabilities.iter().any(|capability| capability == "push-options"));
+        (0..sections).all(|_| skip_commands(start, &mut offset) == Ok(true)).then_some(offset)
+    }
+
     /// Stricter than git's server, which would also take commands from odd places.
     pub fn parse(mut bytes: &[u8]) -> Result<Self, Denial> {
         let mut push = Self::default();
@@ -61,7 +84,7 @@ impl Push {
                 return Ok(());
             }
             if let Some((command, capabilities)) = line.split_once('\0') {
-                self.capabilities = capabilities.split(' ').map(String::from).collect();
+                self.capabilities = capabilities.split_whitespace().map(String::from).collect();
                 line = command;
             }
         }
@@ -80,7 +103,8 @@ impl Push {
                     name: name.to_owned(),
                     old: commit(old),
                     new: commit(new),
-                    default_branch: false,
+                    may_force: commit(old).is_some() && commit(new).is_some(),
+                    ..RefChange::default()
                 });
                 Ok(())
             }
@@ -110,7 +134,7 @@ fn framed(band: &[u8], data: &[u8]) -> Vec<u8> {
     [format!("{:04x}", 4 + band.len() + data.len()).as_bytes(), band, data].concat()
 }
 
-pub(super) fn is_object_id(text: &str) -> bool {
+pub fn is_object_id(text: &str) -> bool {
     matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 

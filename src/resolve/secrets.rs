@@ -8,7 +8,7 @@ use base64::Engine;
 use regex::bytes::{Regex, RegexBuilder};
 use serde_json::Value;
 
-use super::json;
+use crate::policy::{Pattern, Patterns};
 
 /// A shorter secret could turn up in ordinary text.
 const SHORTEST_OWN_SECRET: usize = 12;
@@ -36,19 +36,34 @@ static ANY_SHAPE: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
 #[derive(Default)]
 pub struct SecretScanner {
     own: Option<AhoCorasick>,
+    exempt: Patterns,
 }
 
 impl SecretScanner {
     pub fn new<'s>(own: impl IntoIterator<Item = &'s str>) -> Result<Self, aho_corasick::BuildError> {
         let own = own.into_iter().filter(|secret| secret.len() >= SHORTEST_OWN_SECRET);
-        Ok(Self { own: Some(AhoCorasick::new(own)?) })
+        Ok(Self { own: Some(AhoCorasick::new(own)?), exempt: Patterns::default() })
+    }
+
+    /// Files at these paths may hold well-known shapes, though never the proxy's own secrets.
+    pub fn exempting(self, paths: &[Pattern]) -> Self {
+        Self { exempt: Patterns::granting(paths.to_vec()), ..self }
+    }
+
+    pub fn exempts(&self, path: &str) -> bool {
+        self.exempt.matches(path)
     }
 
     /// The kind of the first secret in `text`.
     pub fn find(&self, text: &[u8]) -> Option<&'static str> {
-        if self.own.as_ref().is_some_and(|own| own.is_match(text)) {
-            return Some("one of the proxy's own secrets");
-        }
+        self.find_own(text).or_else(|| self.find_shape(text))
+    }
+
+    pub fn find_own(&self, text: &[u8]) -> Option<&'static str> {
+        self.own.as_ref().filter(|own| own.is_match(text)).map(|_| "one of the proxy's own secrets")
+    }
+
+    pub fn find_shape(&self, text: &[u8]) -> Option<&'static str> {
         let Ok(shapes) = &*ANY_SHAPE else { return Some("text that could not be scanned") };
         // AWS's documentation uses keys that end this way.
         let found = shapes.find_iter(text).find(|found| !found.as_bytes().ends_with(b"EXAMPLE"))?;
@@ -57,15 +72,28 @@ impl SecretScanner {
     }
 
     /// Looks in every string, and inside file contents, which both APIs carry in base64.
-    pub fn find_in_json(&self, body: &Value) -> Option<&'static str> {
-        let mut kind = None;
-        json::each_string(body, "", &mut |key, text| {
-            kind = kind.or_else(|| self.find(text.as_bytes()));
-            if matches!(key, "content" | "contents") {
-                kind = kind.or_else(|| self.find(&decode_leniently(text)));
-            }
-        });
-        kind
+    /// `path_of` gives the file that an object's contents are written to.
+    pub fn find_in_json(
+        &self,
+        value: &Value,
+        path_of: &impl Fn(&Value) -> Option<String>,
+    ) -> Option<&'static str> {
+        match value {
+            Value::String(text) => self.find(text.as_bytes()),
+            Value::Array(items) => items.iter().find_map(|item| self.find_in_json(item, path_of)),
+            Value::Object(fields) => fields.iter().find_map(|(key, field)| match (key.as_str(), field) {
+                ("content" | "contents", Value::String(text)) => {
+                    let find = if path_of(value).is_some_and(|path| self.exempts(&path)) {
+                        Self::find_own
+                    } else {
+                        Self::find
+                    };
+                    find(self, text.as_bytes()).or_else(|| find(self, &decode_leniently(text)))
+                }
+                _ => self.find(key.as_bytes()).or_else(|| self.find_in_json(field, path_of)),
+            }),
+            _ => None,
+        }
     }
 
     /// `text` without any word that holds a secret. For what goes to a log.
@@ -129,6 +157,6 @@ mod tests {
         let encoded = base64::engine::general_purpose::STANDARD.encode(format!("k=ghs_{}\n", "b".repeat(36)));
         let (first, rest) = encoded.split_at(20);
         let body = serde_json::json!({"content": format!("{first}\n{rest}")});
-        assert_eq!(SecretScanner::default().find_in_json(&body), Some("a GitHub token"));
+        assert_eq!(SecretScanner::default().find_in_json(&body, &|_| None), Some("a GitHub token"));
     }
 }

@@ -1,14 +1,13 @@
 //! Which of GitHub's services a host name and path lead to.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// Domains that are GitHub's on any deployment. `hosts` cannot open them.
 const GITHUB_DOMAINS: [&str; 5] =
     ["github.com", "githubusercontent.com", "githubcopilot.com", "ghe.com", "github.dev"];
 
 /// `github.host`: github.com, a `*.ghe.com` tenant or an Enterprise Server.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct GitHubHost(String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,7 +125,7 @@ impl std::str::FromStr for GitHubHost {
     }
 }
 
-crate::text::try_from_string!(GitHubHost);
+crate::text::deserialize_by_parsing!(GitHubHost);
 
 #[cfg(test)]
 mod tests {

@@ -154,6 +154,7 @@ impl Call {
         match self.kind {
             Kind::Download => Screen::Download,
             Kind::LfsBatch(_) => Screen::LfsBatch,
+            Kind::AdvertiseForPush => Screen::PushAdvertisement,
             _ => Screen::Through,
         }
     }

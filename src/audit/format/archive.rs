@@ -15,7 +15,7 @@ use super::index::{Index, KeyNumbers, Outline};
 use super::source::{BLOCK, each_block, read_range};
 
 /// Compression is the largest share of a record's CPU, so speed is bought with space.
-const LEVEL: i32 = -3;
+const LEVEL: i32 = 1;
 /// A table that fits the first-level cache finds as much in lines so alike.
 const HASH_LOG: u32 = 12;
 const SKIPPABLE: [u8; 4] = 0x184d_2a50_u32.to_le_bytes();

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use aws_lc_rs::digest::{SHA256, digest};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 const SEQ: &[u8] = b",\"seq\":";
 const CHAIN: &[u8] = b",\"chain\":\"";
@@ -12,8 +12,8 @@ const CLOSE: &[u8] = b"\"}";
 type Digits = [u8; 32];
 
 /// A place in the chain, written `SEQ:CHAIN`. Kept elsewhere, it vouches for every record up to it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(into = "String")]
 pub struct Head {
     pub seq: u64,
     chain: Digits,
@@ -122,7 +122,7 @@ impl FromStr for Head {
     }
 }
 
-crate::text::try_from_string!(Head);
+crate::text::deserialize_by_parsing!(Head);
 
 impl Default for Head {
     fn default() -> Self {

@@ -131,8 +131,7 @@ fn named<T: IntoEnumIterator + Into<&'static str> + Copy>(kind: &str, typed: &st
         .ok_or_else(|| unknown_name(kind, typed, T::iter().map(Into::into)))
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Moment {
     At(Timestamp),
     Ago(Period),
@@ -159,7 +158,7 @@ impl FromStr for Moment {
     }
 }
 
-crate::text::try_from_string!(Moment);
+crate::text::deserialize_by_parsing!(Moment);
 
 #[cfg(test)]
 mod tests {

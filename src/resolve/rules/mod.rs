@@ -76,7 +76,14 @@ pub fn apply(
     }
     // Storing a secret is what `secrets.write` is for.
     let is_scanned = base.action.is_write() && base.action != Action::SecretsWrite;
-    if is_scanned && let Some(kind) = found.context.secrets.find_in_json(input.body) {
+    let names_files = operation.rules.iter().any(|rule| matches!(rule, Rule::Commit | Rule::Tree));
+    let path_of = |file: &Value| match input.place("{path}") {
+        None if names_files && !std::ptr::eq(file, input.body) => {
+            file.get("path")?.as_str().map(String::from)
+        }
+        in_url => in_url.map(String::from),
+    };
+    if is_scanned && let Some(kind) = found.context.secrets.find_in_json(input.body, &path_of) {
         let action = found
             .accesses
             .last()
@@ -103,7 +110,8 @@ impl<'s> Scope<'s, '_> {
             Rule::RefId(key, commit) => self.ref_by_id(key, commit),
             Rule::RefUpdates => self.ref_updates(),
             Rule::Rename(from, to) => self.rename(from, to),
-            Rule::Tag(key) => self.tag(key),
+            Rule::Tag(key, source) => self.tag(key, source),
+            Rule::Merge(base, head) => self.merge(base, head),
             Rule::Deploy(key, auto_merge) => self.deploy(key, auto_merge),
             Rule::UpdateBranch(key) => self.update_branch(key),
             Rule::Revert => self.revert(),

@@ -8,38 +8,56 @@ use crate::resolve::push::{commit, is_object_id};
 use crate::resolve::{Object, Question, json};
 
 impl<'c> Scope<'_, 'c> {
-    fn change(&mut self, action: Action, name: String, new: Option<&str>) -> Result<(), Denial> {
-        self.found.change_ref(
-            &self.access(action),
-            RefChange { name, new: new.and_then(commit), ..RefChange::default() },
-        )
+    fn change(&mut self, action: Action, name: String, how: &RefChange) -> Result<(), Denial> {
+        self.found.change_ref(&self.access(action), RefChange { name, ..how.clone() })
     }
 
     /// A branch as the API takes it: short, partly or fully qualified, or left out for the default.
-    fn change_branch(&mut self, action: Action, name: Option<&str>) -> Result<(), Denial> {
+    fn change_branch(&mut self, action: Action, name: Option<&str>, how: &RefChange) -> Result<(), Denial> {
         match name {
             None | Some("HEAD") => match self.found.default_branch(self.repo()?)? {
-                Some(default) => self.change(action, format!("refs/heads/{default}"), None),
+                Some(default) => self.change(action, format!("refs/heads/{default}"), how),
                 None => Ok(()),
             },
-            Some(full) if full.starts_with("refs/") => self.change(action, full.into(), None),
+            Some(full) if full.starts_with("refs/") => self.change(action, full.into(), how),
             Some(name) => {
                 if name.starts_with("heads/") || name.starts_with("tags/") {
-                    self.change(action, format!("refs/{name}"), None)?;
+                    self.change(action, format!("refs/{name}"), how)?;
                 }
-                self.change(action, format!("refs/heads/{name}"), None)
+                self.change(action, format!("refs/heads/{name}"), how)
             }
         }
     }
 
     pub(super) fn write_branch(&mut self, name: Option<&str>) -> Result<(), Denial> {
-        self.change_branch(Action::RefWrite, name)
+        self.change_branch(Action::RefWrite, name, &RefChange::default())
     }
 
-    /// Moving a ref to the id of zeros deletes it.
-    fn move_ref(&mut self, name: String, new: Option<&str>) -> Result<(), Denial> {
-        let deletes = new.is_some_and(|id| id.bytes().all(|digit| digit == b'0'));
-        self.change(if deletes { Action::RefDelete } else { self.base.action }, name, new)
+    pub(super) fn merge(&mut self, base: &str, head: &str) -> Result<(), Denial> {
+        let source = Some(self.input.required_name(head)?.to_owned());
+        self.change_branch(
+            Action::RefWrite,
+            self.input.name(base)?,
+            &RefChange { source, ..RefChange::default() },
+        )
+    }
+
+    /// Points a ref at the commit in a field of `update`. The id of zeros deletes it.
+    fn move_ref(&mut self, name: String, update: &Value, commit_key: &str) -> Result<(), Denial> {
+        let id = json::name(update, commit_key)?.filter(|_| !commit_key.is_empty());
+        if id.is_some_and(|id| !is_object_id(id)) {
+            return Err(Denial::malformed(format!(
+                "`{commit_key}` must be a commit's full id, so that the commit can be judged"
+            )));
+        }
+        let new = id.and_then(commit);
+        let action = if self.base.action == Action::RefDelete || id.is_some() && new.is_none() {
+            Action::RefDelete
+        } else {
+            Action::RefWrite
+        };
+        let may_force = !matches!(json::field(update, "force"), Value::Null | Value::Bool(false));
+        self.change(action, name, &RefChange { new, may_force, ..RefChange::default() })
     }
 
     pub(super) fn named_ref(&mut self, key: &str, commit_key: &str) -> Result<(), Denial> {
@@ -47,7 +65,7 @@ impl<'c> Scope<'_, 'c> {
             Some(unqualified) => format!("refs/{unqualified}"),
             None => self.input.required_name(key)?.to_owned(),
         };
-        self.move_ref(name, self.input.name(commit_key)?)
+        self.move_ref(name, self.input.body, commit_key)
     }
 
     fn ref_name(&mut self, id: &str) -> Result<Option<String>, Denial> {
@@ -59,7 +77,7 @@ impl<'c> Scope<'_, 'c> {
 
     pub(super) fn ref_by_id(&mut self, key: &str, commit_key: &str) -> Result<(), Denial> {
         match self.ref_name(self.input.required_name(key)?)? {
-            Some(name) => self.move_ref(name, self.input.name(commit_key)?),
+            Some(name) => self.move_ref(name, self.input.body, commit_key),
             None => Ok(()),
         }
     }
@@ -68,19 +86,26 @@ impl<'c> Scope<'_, 'c> {
         let updates = json::items(self.input.field("refUpdates"));
         self.needs_if(updates.is_empty(), Action::RefWrite)?;
         updates.iter().try_for_each(|update| {
-            self.move_ref(json::required_name(update, "name")?.into(), json::name(update, "afterOid")?)
+            self.move_ref(json::required_name(update, "name")?.into(), update, "afterOid")
         })
     }
 
     pub(super) fn rename(&mut self, from: &str, to: &str) -> Result<(), Denial> {
-        self.change_branch(Action::RefDelete, Some(self.input.required_name(from)?))?;
+        self.change_branch(Action::RefDelete, Some(self.input.required_name(from)?), &RefChange::default())?;
         self.write_branch(Some(self.input.required_name(to)?))
     }
 
-    pub(super) fn tag(&mut self, key: &str) -> Result<(), Denial> {
-        self.input
-            .name(key)?
-            .map_or(Ok(()), |tag| self.change(Action::RefWrite, format!("refs/tags/{tag}"), None))
+    /// A draft release's tag is made when it is published, at whatever `source` was last set to.
+    pub(super) fn tag(&mut self, key: &str, source: &str) -> Result<(), Denial> {
+        let (tag, source) = (self.input.name(key)?, self.input.name(source)?.map(String::from));
+        if tag.is_none() && source.is_none() {
+            return Ok(());
+        }
+        self.change(
+            Action::RefWrite,
+            format!("refs/tags/{}", tag.unwrap_or("(the-release's)")),
+            &RefChange { source, ..RefChange::default() },
+        )
     }
 
     /// Unless told not to, a deployment first merges the default branch into its ref.
@@ -130,7 +155,7 @@ impl<'c> Scope<'_, 'c> {
         let made = format!("{}-issue-title", self.number.unwrap_or_default());
         let name = self.input.name("name")?.unwrap_or(&made);
         let name = name.strip_prefix("refs/heads/").unwrap_or(name);
-        self.change(Action::RefWrite, format!("refs/heads/{name}"), self.input.name("oid")?)
+        self.move_ref(format!("refs/heads/{name}"), self.input.body, "oid")
     }
 
     pub(super) fn commit(&mut self) -> Result<(), Denial> {
