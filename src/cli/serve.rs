@@ -41,6 +41,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let control = Builder::new_multi_thread().worker_threads(1).thread_name("admin").enable_all().build()?;
     let admin = control.block_on(admin::start(appliance.clone()))?;
+    crate::upstream::ADMIN_ADDRESS.get_or_init(|| admin.address);
     let agent_api = AgentApi { router: admin.agent_api, runtime: control.handle().clone() };
     let proxy = Proxy::new(appliance.clone(), authority, agent_api)?;
     let runtime = proxy_runtime()?;

@@ -10,10 +10,10 @@ use super::judge::{Circumstances, Judged};
 use super::world::World;
 use crate::config::{Config, HostPort};
 use crate::policy::{Access, Action, Agent, Denial, RepoName};
+use crate::resolve::AGENT_API_HOST;
 use crate::resolve::{Call, Context, Facts, GitHubHost, Intake, SecretScanner, host_access};
 use crate::text::{clipped, unknown_name};
 
-const AGENT_API_HOST: &str = "repogate.internal";
 const VERBS: [&str; 12] = [
     "get", "head", "post", "put", "patch", "delete", "options", "connect", "graphql", "push", "fetch",
     "clone",

@@ -44,8 +44,7 @@ struct Case {
 }
 
 /// `allow`, `deny`, or the reason of a denial.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Debug)]
 enum Expected {
     Allow,
     Deny(Option<Reason>),
@@ -133,7 +132,7 @@ impl FromStr for Expected {
     }
 }
 
-crate::text::try_from_string!(Expected);
+crate::text::deserialize_by_parsing!(Expected);
 
 impl fmt::Display for Expected {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -50,8 +50,7 @@ struct Pull {
 }
 
 /// `Repository:acme/widgets`, `PullRequest:acme/widgets#7`, `Label:acme/widgets:bug` or `User`.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug)]
 pub struct Node(Object);
 
 /// An answer, in words.
@@ -171,4 +170,4 @@ impl FromStr for Node {
     }
 }
 
-crate::text::try_from_string!(Node);
+crate::text::deserialize_by_parsing!(Node);

@@ -6,8 +6,7 @@ use std::str::FromStr;
 use crate::plans::{EpicId, TaskId};
 
 /// How an agent names a task: `t1`, or where several epics have a `t1`, `7~t1`.
-#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct TaskRef {
     pub epic: Option<EpicId>,
     pub task: TaskId,
@@ -23,7 +22,7 @@ impl FromStr for TaskRef {
     }
 }
 
-crate::text::try_from_string!(TaskRef);
+crate::text::deserialize_by_parsing!(TaskRef);
 
 impl fmt::Display for TaskRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{Destination, Patterns};
 
 /// One way in which an agent may use a host.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct HostRule {
     pub host: HostPattern,
     /// May resolve to a loopback or private address, as a mirror does.

@@ -27,12 +27,10 @@ pub use listener::serve;
 
 use crate::appliance::Appliance;
 use crate::inspect::Inspector;
+use crate::resolve::AGENT_API_HOST;
 use anyhow::Context;
 use sessions::{Session, Switches};
 use signed_urls::SignedUrls;
-
-/// Where agents find the agent API. No such host exists; the proxy answers for it.
-pub const AGENT_API_HOST: &str = "repogate.internal";
 
 pub struct Proxy {
     appliance: Arc<Appliance>,

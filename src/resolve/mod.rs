@@ -31,6 +31,9 @@ use crate::policy::{Access, Action, Denial, Destination, Permit, Reason};
 use findings::Findings;
 use target::Target;
 
+/// Where agents find the agent API. No such host exists; the proxy answers for it.
+pub const AGENT_API_HOST: &str = "repogate.internal";
+
 /// Copilot's model endpoints. Its MCP server and agents reach repositories unjudged, and are not here.
 const COPILOT_PATHS: [&str; 5] =
     ["/models", "/chat/completions", "/responses", "/v1/messages", "/embeddings"];

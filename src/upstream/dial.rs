@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::net::SocketAddr;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -32,6 +32,15 @@ static SYSTEM_ROOTS: LazyLock<RootCertStore> = LazyLock::new(|| {
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     roots
 });
+
+/// Where this process's admin port listens. Nothing is dialled there, whatever `hosts` says.
+pub static ADMIN_ADDRESS: OnceLock<SocketAddr> = OnceLock::new();
+
+fn is_admin_port(address: SocketAddr) -> bool {
+    // Only an address of this machine can be bound.
+    ADMIN_ADDRESS.get().is_some_and(|admin| admin.port() == address.port())
+        && std::net::UdpSocket::bind((address.ip().to_canonical(), 0)).is_ok()
+}
 
 pub struct Dialer {
     http1: TlsConnector,
@@ -93,6 +102,9 @@ impl Dialer {
         if chosen.is_none()
             && !addresses.iter().flatten().all(|address| address_is_allowed(address.ip(), route.private))
         {
+            return Err(Error::AddressNotAllowed(route.target.clone()));
+        }
+        if addresses.iter().flatten().any(|address| is_admin_port(*address)) {
             return Err(Error::AddressNotAllowed(route.target.clone()));
         }
         let connecting = async {

@@ -12,6 +12,7 @@ use futures_util::FutureExt;
 use http::{Request, Response};
 
 pub use body::{Body, BoxError, ReadError, gunzip};
+pub use dial::ADMIN_ADDRESS;
 pub use idle::Idle;
 
 use crate::config::{Config, HostPort};
