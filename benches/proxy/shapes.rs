@@ -5,9 +5,16 @@ use serde_json::{Value, json};
 const WHEN: &str = "2026-01-02T03:04:05Z";
 const COMMIT: &str = "6dcb09b5b57875f334f61aebed695e2e4193db5e";
 
-pub fn prose(length: usize) -> String {
-    let text = "Saving a \"large\" widget fails after the second retry.\r\n\r\n- [ ] See `src/store.rs`: it never flushes. ";
-    text.chars().cycle().take(length).collect()
+/// Each length gives another text, so that a list of them compresses no better than people's writing.
+pub fn prose(length: u32) -> String {
+    let mut random = fastrand::Rng::with_seed(length.into());
+    let character = |_| match random.u8(..120) {
+        0 => '\n',
+        1 => '"',
+        2..24 => ' ',
+        _ => random.choice(*b"etaoinshrdlu").map_or(' ', char::from),
+    };
+    (0..length).map(character).collect()
 }
 
 fn merged(parts: impl IntoIterator<Item = Value>) -> Value {
@@ -51,7 +58,7 @@ pub fn issue(repo: &str, number: u32) -> Value {
     });
     let tail = json!({
         "comments": 3, "created_at": WHEN, "updated_at": WHEN, "closed_at": null,
-        "author_association": "MEMBER", "active_lock_reason": null, "body": prose(820), "closed_by": null,
+        "author_association": "MEMBER", "active_lock_reason": null, "body": prose(840 + number % 50), "closed_by": null,
         "reactions": {"url": format!("{url}/reactions"), "total_count": 2, "+1": 2, "-1": 0, "heart": 0},
         "performed_via_github_app": null, "state_reason": null,
     });
@@ -104,7 +111,7 @@ pub fn timeline_event(index: u32) -> Value {
     json!({
         "event": "commented", "id": 4_000_000 + index, "url": format!("{api}/issues/comments/{index}"),
         "issue_url": format!("{api}/issues/1347"), "actor": user("alice"), "user": user("alice"),
-        "created_at": WHEN, "updated_at": WHEN, "body": prose(500),
+        "created_at": WHEN, "updated_at": WHEN, "body": prose(500 + index),
     })
 }
 
