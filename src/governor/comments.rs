@@ -6,8 +6,12 @@ use http::Method;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::tick::RETRY_S;
 use super::{Control, Error, Result, actor};
 use crate::plans::{Act, Duty, Epic, EpicId, StatusComment, seconds_after};
+
+/// The wait doubles this often at most, so that a credential which may not comment wastes little quota.
+const MAX_DOUBLINGS: u32 = 8;
 
 #[derive(Deserialize)]
 struct Comment {
@@ -18,16 +22,38 @@ struct Comment {
 impl Control {
     pub(super) async fn update_comment(self: &Arc<Self>, id: EpicId) -> Result<()> {
         let epic = self.epic(id).await?;
-        let Some(comment) = epic.comment.clone() else { return Ok(()) };
-        let (shows, marker) = (epic.status_line(), format!("<!-- repogate:{} -->", comment.marker));
+        let Some(before) = epic.comment.clone() else { return Ok(()) };
+        let posted = self.post_comment(&epic, &before).await;
+        let wait_s = if posted.is_ok() { 0 } else { RETRY_S << before.failures.min(MAX_DOUBLINGS) };
+        let after = match posted {
+            Ok(posted) => {
+                StatusComment { id: Some(posted), shows: epic.status_line(), failures: 0, ..before }
+            }
+            Err(_) => StatusComment { failures: before.failures.saturating_add(1), ..before },
+        };
+        let note = |epic: &mut Epic, _: Act<'_>| {
+            epic.comment = Some(after);
+            Ok(())
+        };
+        let mut step = self.begin(actor::GOVERNOR).await?;
+        // Even after a success it is due again if the status has moved on meanwhile.
+        let due =
+            step.change(id, note).await?.due(Duty::UpdateComment).map(|_| seconds_after(step.now, wait_s));
+        step.change.schedule(Duty::UpdateComment.into(), id, due).await?;
+        step.commit().await.and(posted.map(drop))
+    }
+
+    /// Gives the comment's id.
+    async fn post_comment(&self, epic: &Epic, comment: &StatusComment) -> Result<u64> {
+        let (marker, url) = (format!("<!-- repogate:{} -->", comment.marker), self.review_url(epic.id));
+        let (status, id) = (epic.status_line(), epic.id);
         let text = format!(
-            "{marker}\n**Plan:** {shows}\n\n[Review the plan]({}), or run `repogate epic show {id}`.",
-            self.review_url(id)
+            "{marker}\n**Plan:** {status}\n\n[Review the plan]({url}), or run `repogate epic show {id}`."
         );
         let body = Some(json!({"body": text}));
         let existing = match comment.id {
             Some(existing) => Some(existing),
-            None => self.find_comment(&epic, &marker).await?,
+            None => self.find_comment(epic, &marker).await?,
         };
         let mut posted: Option<Comment> = None;
         if let Some(existing) = existing {
@@ -40,16 +66,7 @@ impl Control {
             posted = self.github(Method::POST, &epic.repo, &path, body).await?;
         }
         let gone = || Error::Answer(format!("GitHub no longer shows {}#{}", epic.repo, epic.issue));
-        let posted = Some(posted.ok_or_else(gone)?.id);
-        let mut step = self.begin(actor::GOVERNOR).await?;
-        let note_posted = |epic: &mut Epic, _: Act<'_>| {
-            epic.comment = Some(StatusComment { id: posted, shows, ..comment });
-            Ok(())
-        };
-        // The status may have moved on meanwhile, and that should not wait for a retry.
-        let due = step.change(id, note_posted).await?.due(Duty::UpdateComment);
-        step.change.schedule(Duty::UpdateComment.into(), id, due).await?;
-        step.commit().await
+        posted.map(|comment| comment.id).ok_or_else(gone)
     }
 
     /// An earlier attempt may have posted it and never heard so.

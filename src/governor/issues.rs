@@ -110,6 +110,10 @@ impl Control {
     }
 }
 
+pub(super) fn etag(answer: &Response<Bytes>) -> Option<String> {
+    Some(answer.headers().get(http::header::ETAG)?.to_str().ok()?.to_owned())
+}
+
 pub(super) fn read<T: DeserializeOwned>(answer: &Response<Bytes>, repo: &RepoName, path: &str) -> Result<T> {
     let status = answer.status();
     let fault = match serde_json::from_slice(answer.body()) {

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use http::{Method, StatusCode, header};
+use http::{Method, StatusCode};
 use jiff::Timestamp;
 
-use super::issues::{MAX_PAGES, PAGE_SIZE, read};
+use super::issues::{MAX_PAGES, PAGE_SIZE, etag, read};
 use super::{Control, GitHubIssue, Result};
 use crate::config::control::PLAN_LABELS;
 use crate::github::Call;
@@ -58,8 +58,8 @@ impl Poller {
             let path = format!("/issues?state=open&labels={label}&per_page={PAGE_SIZE}&page={number}");
             let key = (repo.clone(), path);
             let known = self.seen.get(&key);
-            let etag = known.map(|page| page.etag.as_str());
-            let call = Call { method: Method::GET, repo, path: &key.1, body: None, etag };
+            let last = known.map(|page| page.etag.as_str());
+            let call = Call { method: Method::GET, repo, path: &key.1, body: None, etag: last };
             let answer = control.appliance.github.rest(call).await?;
             let is_full = match known.filter(|_| answer.status() == StatusCode::NOT_MODIFIED) {
                 Some(page) => page.is_full,
@@ -70,8 +70,7 @@ impl Poller {
                     for issue in issues.into_iter().rev() {
                         control.plan_if_labelled(repo, issue, None).await?;
                     }
-                    let etag = answer.headers().get(header::ETAG).and_then(|etag| etag.to_str().ok());
-                    self.seen.extend(etag.map(|etag| (key, Page { etag: etag.to_owned(), is_full })));
+                    self.seen.extend(etag(&answer).map(|etag| (key, Page { etag, is_full })));
                     is_full
                 }
             };

@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::sync::{Mutex, Notify};
 
+use super::merges::MergeWatch;
 use super::notify::Notifier;
 use super::polling::Poller;
 use super::{Control, Result, actor};
@@ -17,12 +18,13 @@ const TICK: Duration = Duration::from_secs(1);
 const BATCH: u16 = 200;
 /// Errands per duty and round: few enough to finish before they come up for a retry.
 const ERRANDS: u16 = 10;
-const RETRY_S: u32 = 120;
+pub(super) const RETRY_S: u32 = 120;
 
 pub struct Governor {
     control: Arc<Control>,
     last_stall_scan: Mutex<Option<Timestamp>>,
     poller: Mutex<Poller>,
+    merges: MergeWatch,
     notifier: Notifier,
 }
 
@@ -30,7 +32,13 @@ impl Governor {
     pub fn new(control: Arc<Control>) -> anyhow::Result<Self> {
         let notifier = Notifier::default();
         notifier.check(&control)?;
-        Ok(Self { control, last_stall_scan: Mutex::default(), poller: Mutex::default(), notifier })
+        Ok(Self {
+            control,
+            last_stall_scan: Mutex::default(),
+            poller: Mutex::default(),
+            merges: MergeWatch::new(),
+            notifier,
+        })
     }
 
     /// Until the appliance shuts down.
@@ -56,21 +64,23 @@ impl Governor {
         let interval = control.appliance.config().settings.governor.poll_interval_s.get();
         let github = async {
             self.poller.lock().await.poll_if_due(control).await;
-            self.run_due(Duty::WatchMerge.into(), interval, |id| control.check_merges(id)).await;
-            self.run_due(Duty::UpdateComment.into(), RETRY_S, |id| control.update_comment(id)).await;
+            self.run_due(Duty::WatchMerge.into(), interval, ERRANDS, |id| self.merges.check(control, id))
+                .await;
+            // GitHub limits bursts of writes, and agents share the credential.
+            self.run_due(Duty::UpdateComment.into(), RETRY_S, 1, |id| control.update_comment(id)).await;
         };
-        tokio::join!(github, self.run_due(NOTIFY, RETRY_S, |id| self.notifier.deliver(control, id)));
+        tokio::join!(github, self.run_due(NOTIFY, RETRY_S, ERRANDS, |id| self.notifier.deliver(control, id)));
     }
 
     async fn run_due<F: Future<Output = Result<()>>>(
         &self,
         duty: &str,
         retry_s: u32,
+        limit: u16,
         errand: impl Fn(i64) -> F,
     ) {
         let control = &self.control;
-        for subject in
-            control.attempt(duty, control.take_due(duty, retry_s, ERRANDS).await).unwrap_or_default()
+        for subject in control.attempt(duty, control.take_due(duty, retry_s, limit).await).unwrap_or_default()
         {
             control.attempt(duty, errand(subject).await);
         }

@@ -30,8 +30,7 @@ impl Control {
         self.expire_leases().await?;
         let mut read = self.store.read().await?;
         let repos = writable(&mut read, agent).await?;
-        let mut tasks = read.held_by(&agent.name).await?;
-        tasks.retain(|live| agent.can_write(&live.repo));
+        let tasks = held_within_reach(&mut read, agent).await?;
         named(&mut read, tasks, &repos).await
     }
 
@@ -99,7 +98,7 @@ impl Control {
         apply: impl FnOnce(&mut Epic, Act<'_>) -> std::result::Result<(), Refusal>,
     ) -> Result<Epic> {
         let mut step = self.begin(&actor::agent(&agent.name)).await?;
-        let held = step.change.read.held_by(&agent.name).await?;
+        let held = held_within_reach(&mut step.change.read, agent).await?;
         let epics = held.iter().filter(|live| live.task.spec.id == name.task).map(|live| live.place.0);
         let id = only(name, epics.filter(|id| name.epic.is_none_or(|named| named == *id)).collect())?;
         let id = id.ok_or_else(|| Refusal::Conflict(format!("this agent does not hold task {name}")))?;
@@ -111,6 +110,11 @@ impl Control {
 
 async fn writable(read: &mut Reader<impl Link>, agent: &Agent) -> Result<Vec<RepoName>> {
     Ok(read.repos().await?.into_iter().filter(|repo| agent.can_write(repo)).collect())
+}
+
+/// A reload, or a narrower credential of the same agent, may put a held task out of reach.
+async fn held_within_reach(read: &mut Reader<impl Link>, agent: &Agent) -> Result<Vec<LiveTask>> {
+    Ok(read.held_by(&agent.name).await?.into_iter().filter(|live| agent.can_write(&live.repo)).collect())
 }
 
 async fn named(read: &mut Reader<impl Link>, tasks: Vec<LiveTask>, repos: &[RepoName]) -> Result<Vec<Offer>> {

@@ -69,6 +69,9 @@ pub struct StatusComment {
     pub marker: String,
     /// The status that it shows.
     pub shows: String,
+    /// Attempts to update it that have failed in a row.
+    #[serde(default)]
+    pub failures: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
@@ -139,7 +142,7 @@ impl Epic {
     /// From now on the issue carries a status comment.
     pub fn mark_labelled(&mut self, marker: String, act: Act<'_>) {
         if self.comment.is_none() {
-            self.comment = Some(StatusComment { id: None, marker, shows: String::new() });
+            self.comment = Some(StatusComment { id: None, marker, shows: String::new(), failures: 0 });
             self.record(act, EventKind::Labelled, |event| event);
         }
     }

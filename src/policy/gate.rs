@@ -16,6 +16,7 @@ pub struct Gate {
     paused: HashSet<String>,
     /// By agent, then by repository; the latest claim first.
     held: HashMap<String, HashMap<RepoName, Vec<Arc<Claim>>>>,
+    claim_count: usize,
 }
 
 /// One agent's exclusive hold on a task, for a time.
@@ -126,7 +127,7 @@ impl Gate {
     }
 
     pub fn claim_count(&self) -> usize {
-        self.held.values().flat_map(HashMap::values).map(Vec::len).sum()
+        self.claim_count
     }
 
     /// This snapshot's copy of a stored lease.
@@ -162,6 +163,7 @@ impl Gate {
             let place = held.partition_point(|other| other.lease.claimed_at > claim.lease.claimed_at);
             held.insert(place, Arc::new(claim));
         }
+        self.claim_count = self.claims().count();
     }
 
     fn held_in(&self, agent: &str, repo: &RepoName) -> &[Arc<Claim>] {

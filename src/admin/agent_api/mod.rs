@@ -77,15 +77,15 @@ async fn claims(control: Plane, agent: Who) -> Answer<views::Offers> {
 }
 
 async fn claim(control: Plane, agent: Who, Path(name): Path<TaskRef>) -> Answer<views::Detail> {
-    views::detail(&agent, &name, control.claim(&agent, &name).await?)
+    views::detail(&name, control.claim(&agent, &name).await?)
 }
 
 async fn renew(control: Plane, agent: Who, Path(name): Path<TaskRef>) -> Answer<views::Detail> {
-    views::detail(&agent, &name, control.renew(&agent, &name).await?)
+    views::detail(&name, control.renew(&agent, &name).await?)
 }
 
 async fn release(control: Plane, agent: Who, Path(name): Path<TaskRef>) -> Answer<views::Detail> {
-    views::detail(&agent, &name, control.release(&agent, &name).await?)
+    views::detail(&name, control.release(&agent, &name).await?)
 }
 
 #[derive(Deserialize)]
@@ -104,7 +104,7 @@ async fn done(
     let unreadable = || Problem::invalid("pull_request: give its number or its URL");
     let text = done.pull_request.map(|named| named.as_str().map_or_else(|| named.to_string(), String::from));
     let pull = text.map(|text| numbered(&text, "pull").ok_or_else(unreadable)).transpose()?;
-    views::detail(&agent, &name, control.done(&agent, &name, pull).await?)
+    views::detail(&name, control.done(&agent, &name, pull).await?)
 }
 
 #[derive(Deserialize)]
