@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::cases::check;
 use crate::rig_with;
 use crate::support::github::ENTERPRISE_SERVER;
-use crate::support::{SECRETS, WIDGETS};
+use crate::support::{Rig, SECRETS, WIDGETS};
 
 const TABLE: &str = r#"
     prs allow            GET REST/repos/acme/widgets/issues/1/sub_issues
@@ -19,7 +19,7 @@ const TABLE: &str = r#"
     prs deny             GET api.other.ghe.com/repos/acme/widgets
 "#;
 
-fn confines(host: &str, rest: &str, graphql: &str) {
+fn confines(host: &str, rest: &str, graphql: &str) -> Rig {
     let rig =
         rig_with(json!({"github": {"host": host}, "defaults": {"hosts": ["api.github.com", "*.ghe.com"]}}));
     let table = TABLE
@@ -33,15 +33,21 @@ fn confines(host: &str, rest: &str, graphql: &str) {
     sandbox.git("push origin HEAD:agent/a").assert_ok();
     sandbox.git("push origin HEAD:main").assert_fails_saying(&["main is protected"]);
     assert!(rig.github.requests().iter().all(|request| request.host.ends_with(host)));
+    rig
 }
 
 #[test]
 fn on_an_enterprise_server() {
-    confines(
-        ENTERPRISE_SERVER,
-        &format!("{ENTERPRISE_SERVER}/api/v3"),
-        &format!("{ENTERPRISE_SERVER}/api/graphql"),
-    );
+    let host = ENTERPRISE_SERVER;
+    let rig = confines(host, &format!("{host}/api/v3"), &format!("{host}/api/graphql"));
+    let table = "
+        maintain allow            POST HOST/api/uploads/repos/acme/widgets/releases/1/assets?name=a bytes
+        maintain repo-not-allowed POST HOST/api/uploads/repos/acme/secrets/releases/1/assets?name=a bytes
+        read     repo-not-allowed GET HOST/raw/acme/secrets/main/README.md
+        read     deny             GET HOST/raw/acme/widgets/../../../api/v3/repos/acme/secrets
+        read     deny             GET HOST/%61pi/v3/repos/acme/secrets
+    ";
+    check(&rig, &table.replace("HOST", host));
 }
 
 #[test]

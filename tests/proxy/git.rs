@@ -3,7 +3,7 @@
 use crate::cases::{Trial, check, packet, request};
 use crate::rig;
 use crate::support::github::world::OID;
-use crate::support::{Sandbox, WIDGETS};
+use crate::support::{Sandbox, WIDGETS, gzip};
 
 #[test]
 fn clone_push_and_delete_a_branch() {
@@ -121,4 +121,35 @@ fn commands_that_gits_server_would_accept_cannot_be_hidden() {
         trial.expect("prs", "deny", request("push acme/widgets unused").with_body(body + "0000"));
     }
     trial.finish();
+}
+
+#[test]
+fn a_compressed_fetch_request_is_passed_on() {
+    let rig = rig();
+    let want = format!("want {}\n", rig.github.commit_at(WIDGETS, "refs/heads/main").unwrap());
+    let fetch = request("POST github.com/acme/widgets.git/git-upload-pack +Content-Encoding:gzip")
+        .with_header("content-type", "application/x-git-upload-pack-request")
+        .with_body(gzip([packet(&want), "0000".into(), packet("done\n")].concat().as_bytes()));
+    assert!(rig.agent("read").send(fetch).assert_ok().text().contains("PACK"));
+}
+
+#[test]
+fn what_an_agent_sent_cannot_drive_the_terminal_that_shows_the_denial() {
+    let rig = rig();
+    for written in [
+        "GET github.com/acme/%1B%5B2J/info/refs?service=git-upload-pack",
+        "push acme/widgets refs/heads/\u{1b}[2J",
+        "push acme/widgets refs/heads/a\u{9b}2J",
+        "GET ~/%1B%5B2J%C2%9B",
+    ] {
+        let reply = rig.agent("prs").send(request(written));
+        let text = serde_json::from_slice::<serde_json::Value>(&reply.body)
+            .map_or(reply.text(), |json| json["message"].as_str().unwrap().into());
+        // git needs the ref's own name back, to match the refusal to it.
+        let message = text.replace("ng refs/heads/a\u{9b}2J", "");
+        assert!(
+            reply.denied().is_some() && !message.contains(['\u{1b}', '\u{9b}']),
+            "{written:?} gave {text:?}"
+        );
+    }
 }

@@ -102,3 +102,23 @@ fn sigterm_lets_requests_finish_and_logs_them() {
     assert!(rig.process.wait().success());
     assert!(rig.audit().iter().any(|line| line["bytes_out"] == 8), "{:?}", rig.audit());
 }
+
+#[test]
+fn a_reload_reaches_signed_urls_and_bodies_that_are_still_arriving() {
+    let rig = rig();
+    let agent = rig.agent("issues");
+    let signed = agent.send(request("GET ~/actions/jobs/8/logs")).header("location").unwrap().to_owned();
+    let (sender, body) = pipe();
+    let mut connection = agent.connect("api.github.com").unwrap();
+    sender.send(r#"{"title":"#);
+    let posting =
+        std::thread::spawn(move || connection.stream(request("POST ~/issues"), body).unwrap().status());
+    agent.get(&signed).assert_ok();
+
+    rig.reload(json!({"agents": {"issues": {"repos": ["acme/design"]}}}));
+    eventually("the reload", || agent.get(WIDGETS_API).denied().map(drop));
+    agent.get(&signed).assert_denied("repo-not-allowed");
+    sender.send(r#""x"}"#);
+    drop(sender);
+    assert_eq!(posting.join().unwrap(), 403);
+}

@@ -10,8 +10,8 @@ use serde_json::json;
 use crate::cases::check;
 use crate::relay::{Relay, next_text, pipe};
 use crate::support::tls::UPSTREAM_CA;
-use crate::support::{Agent, Http, Reply, Request, Rig, Server, read_head, run};
-use crate::{rig_with, routing};
+use crate::support::{Agent, Http, Reply, Request, Rig, Server, eventually, read_head, run};
+use crate::{WIDGETS_API, rig_with, routing};
 
 fn rig_before(target: &str, server: &Server) -> Rig {
     rig_with(json!({"upstream": routing(target, server), "agents": {"read": {"hosts": ["models.test"]}}}))
@@ -99,7 +99,7 @@ fn http2_reaches_the_host_with_trailers_as_grpc_needs() {
 }
 
 #[test]
-fn a_websocket_is_relayed_both_ways() {
+fn a_websocket_is_relayed_both_ways_until_a_reload_takes_its_host_away() {
     let origin = Server::start(Some(UPSTREAM_CA.server_config(&["models.test"])), |request| async move {
         let key = request.headers()["sec-websocket-key"].to_str().unwrap().to_owned();
         tokio::spawn(async move {
@@ -124,11 +124,17 @@ fn a_websocket_is_relayed_both_ways() {
         (head.status, head.header("upgrade"), head.header("sec-websocket-accept")),
         (101, Some("websocket"), Some("a2V5"))
     );
-    for frame in [b"\x81\x03one", b"\x81\x03two"] {
+    let mut echoes = |frame: &[u8; 5]| {
         let mut echo = [0; 5];
-        tls.write_all(frame).and_then(|()| tls.read_exact(&mut echo)).unwrap();
-        assert_eq!(&echo, frame);
-    }
+        tls.write_all(frame).and_then(|()| tls.read_exact(&mut echo)).is_ok() && echo == *frame
+    };
+    assert!(echoes(b"\x81\x03one") && echoes(b"\x81\x03two"));
+
+    rig.reload(json!({"agents": {"read": {"repos": ["acme/design"]}}}));
+    eventually("the reload", || rig.agent("read").get(WIDGETS_API).denied().map(drop));
+    assert!(echoes(b"\x81\x03yes"), "a reload that leaves the host cut the socket");
+    rig.reload(json!({"agents": {"read": {"hosts": null}}}));
+    eventually("the socket to close", || (!echoes(b"\x81\x03end")).then_some(()));
 }
 
 #[test]

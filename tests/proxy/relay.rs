@@ -50,6 +50,10 @@ impl Feeder {
         self.0.send(Ok(Frame::data(text.to_owned().into()))).unwrap();
     }
 
+    pub fn is_abandoned(&self) -> bool {
+        self.0.is_closed()
+    }
+
     pub fn end_with(self, trailers: http::HeaderMap) {
         self.0.send(Ok(Frame::trailers(trailers))).unwrap();
     }

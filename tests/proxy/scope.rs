@@ -19,6 +19,8 @@ fn rest_is_confined_by_name_and_by_number() {
         read allow            GET ~/branches/agent/feature
         read allow            GET ~/compare/main...acme:widgets:agent/feature
         read allow            GET /
+        read allow            GET raw.githubusercontent.com/wiki/acme/widgets/Home.md
+        read repo-not-allowed GET raw.githubusercontent.com/wiki/acme/secrets/Home.md
         read allow            GET /users/maintainer
         read allow            GET raw.githubusercontent.com/acme/widgets/refs/heads/main/README.md
         read allow            GET codeload.github.com/acme/widgets/tar.gz/main

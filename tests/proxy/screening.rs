@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::cases::{Trial, leak, request};
-use crate::support::{Reply, Repo, Rig, SECRETS, WIDGETS};
+use crate::support::{Http, Reply, Repo, Rig, SECRETS, WIDGETS};
 use crate::{rig, rig_with};
 
 /// Each of these gives an unconfined caller something of acme/secrets.
@@ -187,4 +187,20 @@ fn rest_accounts_yield_identity_only() {
         json!({"login": "agent", "id": 601, "email": "CANARY[email]", "plan": {"name": "CANARY[plan]"}});
     rig.github.script(move |_| Some(Reply::of_json(200, profile.clone())));
     assert_eq!(rig.agent("read").send(request("GET /user")).json(), json!({"login": "agent", "id": 601}));
+}
+
+#[test]
+fn a_screened_answer_is_framed_right_in_both_versions_and_for_head() {
+    let rig = rig();
+    for http in [Http::V1, Http::V2] {
+        let agent = rig.agent("read").over(http);
+        for coding in ["identity", "gzip"] {
+            let ask =
+                |method| agent.send(request(&format!("{method} ~ +Accept-Encoding:{coding}"))).assert_ok();
+            assert!(ask("HEAD").body.is_empty());
+            let reply = ask("GET");
+            assert_eq!(reply.json()["full_name"], "acme/widgets");
+            assert!(coding == "gzip" || reply.header("content-encoding").is_none());
+        }
+    }
 }

@@ -48,6 +48,15 @@ fn the_proxys_own_secrets_and_well_known_shapes_stay_in() {
     };
     trial.expect("prs", "secret-in-request", file(&shaped));
     trial.expect("prs", "allow", file("none"));
+    let upload = format!("POST uploads.github.com/repos/acme/widgets/releases/1/assets?name=a {shaped}");
+    trial.expect("maintain", "secret-in-request", request(&upload));
+    trial.expect(
+        "prs",
+        "secret-in-request",
+        request(&format!("PUT ~/contents/{shaped}")).with_json(json!({"branch": "agent/a"})),
+    );
+    trial.expect("read", "deny", request(&format!("GET /repos/acme/secrets/contents/{shaped}")));
+    trial.expect("read", "allow", request(&format!("query query {shaped}{{viewer{{login}}}}")));
     trial.finish();
 
     rig.agent("read").send(request("GET /rate_limit")).assert_ok();

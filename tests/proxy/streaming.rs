@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::cases::request;
 use crate::relay::{Relay, next_text, pipe};
-use crate::support::{Http, eventually, read_head};
+use crate::support::{Http, eventually, gzip, read_head};
 use crate::{rig, rig_with, routing};
 
 #[test]
@@ -127,4 +127,34 @@ fn pages_and_conditional_requests_work() {
     let again =
         request("GET ~/issues?per_page=3").with_header("if-none-match", first.header("etag").unwrap());
     assert_eq!(agent.send(again).status, 304);
+}
+
+#[test]
+fn the_limit_holds_for_a_body_that_does_not_announce_its_size() {
+    let rig = rig();
+    let agent = rig.agent("issues");
+    let spaces =
+        futures_util::stream::repeat(Bytes::from(vec![b' '; 1 << 20])).take(1024).map(std::io::Result::Ok);
+    // Over HTTP/2 the answer can be read while the body is still being sent.
+    let mut connection = rig.agent("issues").over(Http::V2).connect("api.github.com").unwrap();
+    let answer = connection.stream(request("POST ~/issues"), Body::from_stream(spaces)).unwrap();
+    assert_eq!(answer.headers()["x-repogate-denied"], "too-large");
+
+    let bomb = request("POST ~/issues +Content-Encoding:gzip").with_body(gzip(&vec![b' '; 64 << 20]));
+    agent.send(bomb).assert_denied("too-large");
+    assert!(rig.github.requests().is_empty());
+}
+
+#[test]
+fn a_client_that_hangs_up_ends_the_download_and_is_logged() {
+    let relay = Relay::start();
+    let rig = rig_with(json!({"upstream": routing("codeload.github.com:443", &relay.server)}));
+    let (sender, body) = pipe();
+    relay.answer_with(http::Response::new(body));
+    let mut tls = rig.agent("read").raw("codeload.github.com");
+    write!(tls, "GET /acme/widgets/zip/main HTTP/1.1\r\nHost: codeload.github.com\r\n\r\n").unwrap();
+    read_head(&mut tls).unwrap().assert_ok();
+    drop(tls);
+    eventually("the upstream request to end", || sender.is_abandoned().then_some(()));
+    rig.audit_line(|line| line["host"] == "codeload.github.com" && line["verdict"] == "allow");
 }

@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 
 use serde_json::json;
 
+use crate::support::tls::client_config;
 use crate::support::{Http, Request, Rig, read_head};
 use crate::{WIDGETS_API, rig_with};
 
@@ -132,4 +133,24 @@ fn a_body_cannot_smuggle_a_second_request() {
         assert_eq!(crate::cases::leak(&rig.agent("read").get(WIDGETS_API).assert_ok()), None);
     }
     assert!(rig.github.requests().iter().all(|request| !request.target.contains("secrets")));
+}
+
+/// Python before 3.12 sends CONNECT as HTTP/1.0, and some clients start TLS without waiting for the answer.
+#[test]
+fn an_old_or_hasty_connect_works() {
+    let rig = rig();
+    let agent = rig.agent("read");
+    let config = client_config(&agent.ca_pem, "http/1.1");
+    let mut tls = rustls::ClientConnection::new(config, "api.github.com".try_into().unwrap()).unwrap();
+    let connect = format!(
+        "CONNECT api.github.com:443 HTTP/1.0\r\nProxy-Authorization: {}\r\n\r\n",
+        agent.credentials()
+    );
+    let (mut opening, mut stream) = (connect.into_bytes(), agent.dial());
+    tls.write_tls(&mut opening).unwrap();
+    stream.write_all(&opening).unwrap();
+    read_head(&mut stream).unwrap().assert_ok();
+    let mut tls = rustls::StreamOwned::new(tls, stream);
+    write!(tls, "GET /repos/acme/widgets/issues HTTP/1.1\r\nHost: api.github.com\r\n\r\n").unwrap();
+    read_head(&mut tls).unwrap().assert_ok();
 }
