@@ -124,15 +124,19 @@ fn http(method: &str, (url, mut rest): (&str, &str)) -> Request {
     request.with_body(rest.to_owned())
 }
 
-/// Without a pack, so that GitHub answers but changes nothing.
+/// No ref is at the commit that it claims, so GitHub answers but changes nothing.
 fn push((repo, refs): (&str, &str)) -> Request {
+    let zeros = "0".repeat(40);
     let command = |(index, name): (usize, &str)| {
-        let (name, new) = name.strip_prefix(':').map_or((name, "2"), |deleted| (deleted, "0"));
-        packet(&format!("{OID} {} {name}{}", new.repeat(40), if index == 0 { "\0report-status" } else { "" }))
+        let (name, new) = name.strip_prefix(':').map_or((name, OID), |deleted| (deleted, &zeros));
+        packet(&format!("{OID} {new} {name}{}", if index == 0 { "\0report-status" } else { "" }))
     };
+    let commands = refs.split(' ').enumerate().map(command).collect::<String>() + "0000";
+    let empty_pack = hex::decode("5041434b0000000200000000029d08823bd8a8eab510ad6ac75c823cfd3ed31e").unwrap();
+    let pack = if refs.starts_with(':') { Vec::new() } else { empty_pack };
     Request::new("POST", &format!("github.com/{repo}.git/git-receive-pack"))
         .with_header("content-type", "application/x-git-receive-pack-request")
-        .with_body(refs.split(' ').enumerate().map(command).collect::<String>() + "0000")
+        .with_body([commands.into_bytes(), pack].concat())
 }
 
 pub fn packet(line: &str) -> String {

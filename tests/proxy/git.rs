@@ -100,7 +100,7 @@ fn only_the_smart_protocol_is_spoken_and_wikis_follow_their_repository() {
 #[test]
 fn commands_that_gits_server_would_accept_cannot_be_hidden() {
     let rig = rig();
-    let command = |name: &str| format!("{OID} {} refs/heads/{name}", "2".repeat(40));
+    let command = |name: &str| format!("{OID} {OID} refs/heads/{name}");
     let fine = packet(&format!("{}\0report-status", command("agent/a")));
     let mut trial = Trial::new(&rig);
     for body in [
@@ -146,7 +146,7 @@ fn what_an_agent_sent_cannot_drive_the_terminal_that_shows_the_denial() {
         let text = serde_json::from_slice::<serde_json::Value>(&reply.body)
             .map_or(reply.text(), |json| json["message"].as_str().unwrap().into());
         // git needs the ref's own name back, to match the refusal to it.
-        let message = text.replace("ng refs/heads/a\u{9b}2J", "");
+        let message = text.replace(&written.replace("push acme/widgets", "ng"), "");
         assert!(
             reply.denied().is_some() && !message.contains(['\u{1b}', '\u{9b}']),
             "{written:?} gave {text:?}"

@@ -61,6 +61,6 @@ fn the_proxys_own_secrets_and_well_known_shapes_stay_in() {
 
     rig.agent("read").send(request("GET /rate_limit")).assert_ok();
     rig.audit_line(|line| line["path"] == "/rate_limit");
-    let kept = format!("{:?} {}", rig.audit(), rig.process.output());
-    assert_eq!(secrets.iter().find(|secret| kept.contains(*secret)), None);
+    let kept = rig.audit().iter().fold(rig.process.output(), |kept, line| format!("{kept}{line}\n"));
+    assert_eq!(kept.lines().find(|line| secrets.iter().any(|secret| line.contains(secret))), None);
 }

@@ -35,16 +35,16 @@ fn a_fetch_reaches_the_client_before_it_has_ended() {
 }
 
 #[test]
-fn a_pack_reaches_github_before_it_has_ended() {
+fn an_upload_reaches_github_before_it_has_ended() {
     let relay = Relay::start();
     let rig = rig_with(json!({"upstream": routing("github.com:443", &relay.server)}));
-    let push = request("push acme/widgets refs/heads/agent/a");
+    let upload = request(&format!("PUT github.com/acme/widgets.git/info/lfs/objects/{}", "a".repeat(64)));
     let (sender, body) = pipe();
-    sender.send(&format!("{}PACK", push.text()));
+    sender.send("start");
     let mut connection = rig.agent("prs").connect("github.com").unwrap();
-    let pushing = std::thread::spawn(move || connection.stream(push, body).unwrap().status());
+    let pushing = std::thread::spawn(move || connection.stream(upload, body).unwrap().status());
     let mut received = Body::new(relay.next_request().into_body());
-    while !next_text(&mut received).unwrap().ends_with("PACK") {}
+    assert_eq!(next_text(&mut received).as_deref(), Some("start"));
     sender.send("more");
     assert_eq!(next_text(&mut received).as_deref(), Some("more"));
     drop(sender);

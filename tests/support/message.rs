@@ -88,8 +88,8 @@ impl Request {
 
     /// Whether an agent or its git sent this, and not repogate for itself.
     pub fn is_from_agent(&self) -> bool {
-        self.header("user-agent")
-            .is_some_and(|name| name == super::agent::USER_AGENT || name.starts_with("git"))
+        let is_git = |name: &str| name.starts_with("git") && !name.contains("repogate");
+        self.header("user-agent").is_some_and(|name| name == super::agent::USER_AGENT || is_git(name))
     }
 }
 

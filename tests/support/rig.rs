@@ -76,10 +76,11 @@ impl Setup {
         std::fs::write(self.path(name), content).unwrap();
     }
 
-    /// The binary, in this folder, with nothing but the GitHub token in its environment.
+    /// The binary, in this folder, with nothing but `PATH` and the GitHub token in its environment.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.binary);
         command.args(arguments).current_dir(&self.folder).env_clear().env("GITHUB_TOKEN", TOKEN);
+        command.env("PATH", std::env::var_os("PATH").unwrap());
         // The system's roots are of no use on loopback, and loading them is slow.
         command.env("SSL_CERT_FILE", self.path("upstream-ca.pem"));
         command

@@ -1,11 +1,14 @@
 //! Real git, with nothing in its environment but what a sandbox is given.
 
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
 
+use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::TempDir;
 
-use super::{Agent, Repo};
+use super::{Agent, PATIENCE, Repo};
 
 pub struct Sandbox {
     folder: TempDir,
@@ -58,8 +61,18 @@ impl Sandbox {
 }
 
 impl Ran {
+    /// A program that hangs is killed with its children, and fails the test.
     pub fn of(command: &mut Command) -> Self {
-        let ended = command.output().unwrap();
+        let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn().unwrap();
+        let (group, (finished, watch)) = (Pid::from_child(&child), mpsc::channel::<()>());
+        std::thread::spawn(move || {
+            if watch.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+                kill_process_group(group, Signal::KILL).ok();
+            }
+        });
+        let ended = child.wait_with_output().unwrap();
+        drop(finished);
+        assert!(ended.status.code().is_some(), "{command:?} hung or crashed: {ended:?}");
         let output = String::from_utf8_lossy(&[ended.stdout, ended.stderr].concat()).into();
         Self { succeeded: ended.status.success(), output }
     }
@@ -82,7 +95,7 @@ impl Ran {
 
 pub(super) fn clean_git(folder: &Path) -> Command {
     let mut git = Command::new("git");
-    git.current_dir(folder).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+    git.current_dir(folder).stdin(Stdio::null()).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
     git.envs([("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_TERMINAL_PROMPT", "0")]);
     for role in ["AUTHOR", "COMMITTER"] {
         git.env(format!("GIT_{role}_NAME"), "agent").env(format!("GIT_{role}_EMAIL"), "agent@example.com");

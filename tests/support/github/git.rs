@@ -49,7 +49,7 @@ impl Repositories {
         ran.succeeded.then(|| ran.output.trim().into())
     }
 
-    /// One commit, on the default branch, `agent/feature`, `colleague` and `release/1`, tagged `v1`.
+    /// After the empty first commit, one that adds README.md, on the default branch, `agent/feature`, `colleague` and `release/1`, tagged `v1`.
     fn folder(&self, repo: Repo) -> PathBuf {
         let root = self.0.lock();
         let folder = root.path().join(repo.name);
@@ -57,9 +57,12 @@ impl Repositories {
             let (default, readme) = (repo.default_branch, repo.text("README"));
             Ran::of(clean_git(root.path()).args(["init", "--bare", "--template=", "-b", default, repo.name]))
                 .assert_ok();
+            let config = "[core]\nbare = true\n[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n[receive]\nautogc = false\n";
+            std::fs::write(folder.join("config"), config).unwrap();
+            let by = "committer maintainer <maintainer@example.com> 1767323045 +0000";
             let mut script = format!(
-                "commit refs/heads/{default}\nmark :1\ncommitter maintainer <maintainer@example.com> 1767323045 +0000\n\
-                 data 5\nStart\nM 644 inline README.md\ndata {}\n{readme}\n",
+                "commit refs/heads/{default}\n{by}\ndata 5\nStart\n\
+                 commit refs/heads/{default}\nmark :1\n{by}\ndata 4\nRead\nM 644 inline README.md\ndata {}\n{readme}\n",
                 readme.len()
             );
             for name in ["heads/agent/feature", "heads/colleague", "heads/release/1", "tags/v1"] {

@@ -175,6 +175,7 @@ impl State {
             }
             ("api.github.com" | "uploads.github.com" | "api.acme.ghe.com", path) => self.api(request, path),
             ("github.com" | "acme.ghe.com" | ENTERPRISE_SERVER, path) => self.web(request, path),
+            ("raw.githubusercontent.com", ["wiki", path @ ..]) => self.web(request, path),
             ("raw.githubusercontent.com" | "codeload.github.com", path) => self.web(request, path),
             (_, path) if storage::HOSTS.contains(&host) => storage::serve(request, path),
             _ => Reply::new(200, format!("hello from {host}")),

@@ -20,7 +20,8 @@ pub const REPOS: [Repo; 5] = [SECRETS, WIDGETS, WIDGETS_PRIVATE, DESIGN, LIBRARY
 
 pub const LABELS: [&str; 5] = ["bug", "agent", "hold", "plan", "epic"];
 pub const CLONE_TOKEN: &str = "CANARY[clone-token]";
-pub const OID: &str = "1111111111111111111111111111111111111111";
+/// The first commit of every repository, which is empty.
+pub const OID: &str = "830e11a70b8c49867e4d43680abaa313f3504f9a";
 pub const WHEN: &str = "2026-01-02T03:04:05Z";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
