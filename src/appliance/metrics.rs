@@ -55,6 +55,11 @@ impl Metrics {
             "From a request's head to the end of its answer",
         );
         let gauges = |name, help| add(registry, IntGaugeVec::new(Opts::new(name, help), &["resource"]));
+        let reloads = counters("repogate_reloads_total", "Reloads of the configuration", &["outcome"])?;
+        // A counter that first appears at one shows no increase.
+        for outcome in ["applied", "refused"] {
+            reloads.with_label_values(&[outcome]);
+        }
         Ok(Self {
             quota_used: counters(
                 "repogate_github_quota_used_total",
@@ -87,7 +92,7 @@ impl Metrics {
                 "Rounds of look-ups that went to GitHub",
                 &["agent", "outcome"],
             )?,
-            reloads: counters("repogate_reloads_total", "Reloads of the configuration", &["outcome"])?,
+            reloads,
         })
     }
 }

@@ -39,7 +39,7 @@ pub struct Appliance {
     /// Set by the control plane as it starts.
     pub ledger: OnceLock<Arc<dyn Ledger>>,
     levers: ArcSwap<Levers>,
-    lever_changes: watch::Sender<()>,
+    changes: watch::Sender<()>,
     /// By agent. It outlasts a reload, which therefore refills no budget.
     usage: Mutex<HashMap<String, Usage>>,
     admin_token: SecretString,
@@ -65,7 +65,7 @@ impl Appliance {
             gate: ArcSwap::default(),
             ledger: OnceLock::new(),
             levers: ArcSwap::default(),
-            lever_changes: watch::Sender::new(()),
+            changes: watch::Sender::new(()),
             usage: Mutex::default(),
             audit,
             registry,
@@ -87,6 +87,7 @@ impl Appliance {
         let outcome = self.read_again().map(|live| {
             self.github.replace(live.api.clone(), live.shared_credential.clone());
             self.live.store(Arc::new(live));
+            self.changes.send_replace(());
         });
         self.metrics.reloads.with_label_values(&[if outcome.is_ok() { "applied" } else { "refused" }]).inc();
         outcome
@@ -118,11 +119,12 @@ impl Appliance {
     /// In force for every request that is judged after this returns.
     pub fn set_levers(&self, levers: Levers) {
         self.levers.store(Arc::new(levers));
-        self.lever_changes.send_replace(());
+        self.changes.send_replace(());
     }
 
-    pub fn lever_changes(&self) -> watch::Receiver<()> {
-        self.lever_changes.subscribe()
+    /// Fires after each reload, and each change of the levers.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
     }
 
     pub fn spend_budget(&self, agent: &Agent, is_write: bool, now: Timestamp) -> Result<(), Denial> {

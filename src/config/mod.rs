@@ -21,7 +21,7 @@ pub use github::{App, GitHub, GitHubHost};
 pub use hosts::{HostEntry, SecretHeader};
 pub use secret::SecretSource;
 pub use upstream::{HostPort, ParentProxy, Upstream};
-pub use yaml::{from_yaml, read_text};
+pub use yaml::{from_yaml, read_text, unique_keys};
 
 use crate::policy::{Action, Pattern, Patterns, Policy};
 

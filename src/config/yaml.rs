@@ -53,7 +53,7 @@ fn with_mend(told: &str, line: &str) -> String {
 }
 
 /// serde would keep the last of two entries with one key, and drop the other's restrictions unseen.
-pub(super) fn unique_keys<'de, D, K, V>(deserializer: D) -> Result<BTreeMap<K, V>, D::Error>
+pub fn unique_keys<'de, D, K, V>(deserializer: D) -> Result<BTreeMap<K, V>, D::Error>
 where
     D: Deserializer<'de>,
     K: Deserialize<'de> + Ord + fmt::Display,

@@ -44,7 +44,7 @@ pub struct Cached {
 
 impl Cached {
     pub fn is_recent(&self) -> bool {
-        self.fetched.lock().is_some_and(|at| at.elapsed() < RECENT)
+        self.fetched.lock().is_some_and(|at| at.elapsed() < RECENT) && self.folder.exists()
     }
 }
 

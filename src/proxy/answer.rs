@@ -54,6 +54,9 @@ pub async fn screen(
     let unreadable = |error| Stop::bad_gateway(format!("GitHub's answer could not be screened: {error}"));
     let mut bytes = response.body_mut().read_all(MAX_SCREENED_BYTES).await.map_err(unreadable)?;
     if !passes && !bytes.is_empty() {
+        let session = exchange.session.clone();
+        let inflation = if response.headers().contains_key(header::CONTENT_ENCODING) { 4 } else { 1 };
+        let _turn = session.turn_to_parse(bytes.len() * inflation).await;
         let plain = match response.headers().get(header::CONTENT_ENCODING).map(HeaderValue::as_bytes) {
             None | Some(b"identity") => bytes.clone(),
             Some(b"gzip") => gunzip(&bytes, MAX_SCREENED_BYTES).map_err(unreadable)?,

@@ -74,17 +74,25 @@ impl Authority {
         Ok(Self { issuer, chain: if is_root { Vec::new() } else { chain }, leaves: Cache::new(MAX_LEAVES) })
     }
 
-    pub(super) fn server_config(&self, host: &str) -> anyhow::Result<Arc<ServerConfig>> {
-        self.server_config_at(host, OffsetDateTime::now_utc())
+    pub(super) fn server_config(&self, host: &str, serves_git: bool) -> anyhow::Result<Arc<ServerConfig>> {
+        self.server_config_at(host, serves_git, OffsetDateTime::now_utc())
     }
 
-    fn server_config_at(&self, host: &str, now: OffsetDateTime) -> anyhow::Result<Arc<ServerConfig>> {
+    fn server_config_at(
+        &self,
+        host: &str,
+        serves_git: bool,
+        now: OffsetDateTime,
+    ) -> anyhow::Result<Arc<ServerConfig>> {
         self.leaves
             .remove_if(host, |(_, issued)| !(-BACKDATING / 2..LEAF_RENEWAL).contains(&(now - *issued)));
-        Ok(self.leaves.get_or_insert_with(host, || self.issue(host, now).map(|leaf| (leaf, now)))?.0)
+        Ok(self
+            .leaves
+            .get_or_insert_with(host, || self.issue(host, serves_git, now).map(|leaf| (leaf, now)))?
+            .0)
     }
 
-    fn issue(&self, host: &str, now: OffsetDateTime) -> anyhow::Result<Arc<ServerConfig>> {
+    fn issue(&self, host: &str, serves_git: bool, now: OffsetDateTime) -> anyhow::Result<Arc<ServerConfig>> {
         let key = KeyPair::generate()?;
         let mut params = valid_for(LEAF_LIFE, now, crate::text::clipped(host, 64));
         params.subject_alt_names = CertificateParams::new([host.to_owned()])?.subject_alt_names;
@@ -102,6 +110,10 @@ impl Authority {
                 .with_no_client_auth()
                 .with_single_cert(chain, key.into())?;
         tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+        if serves_git {
+            // With libcurl 7.88, a large push over HTTP/2 can hang when flow control holds back its last piece.
+            tls.alpn_protocols.reverse();
+        }
         // gh and git are new processes each time, and never resume.
         tls.send_tls13_tickets = 0;
         Ok(Arc::new(tls))
@@ -146,7 +158,7 @@ mod tests {
         let (certificate, key) = (folder.path().join("ca.pem"), folder.path().join("ca.key"));
         create(&certificate, &key).unwrap();
         let (authority, now) = (Authority::load(&certificate, &key).unwrap(), OffsetDateTime::now_utc());
-        let leaf = |days| authority.server_config_at("github.com", now + Duration::days(days)).unwrap();
+        let leaf = |days| authority.server_config_at("github.com", true, now + Duration::days(days)).unwrap();
         let first = leaf(0);
         assert!(Arc::ptr_eq(&first, &leaf(2)));
         let second = leaf(4);

@@ -1,5 +1,6 @@
 //! One request and its answer, as the log and the metrics see them. However it ends, it is recorded.
 
+use std::borrow::Cow;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,7 +19,7 @@ use super::refusal::Stop;
 use crate::appliance::{Appliance, Identity, Live};
 use crate::audit::{Id, Kind, Record, Verdict};
 use crate::inspect::Origin;
-use crate::policy::{self, Access, Action, Agent, Denial, Permit, Reason};
+use crate::policy::{self, Access, Action, Agent, Denial, Permit, Reason, Subject};
 use crate::resolve::push::Push;
 use crate::upstream::{Body, BoxError};
 
@@ -147,6 +148,7 @@ impl Exchange {
             Box::pin(self.use_grants(&permit)).await?;
         }
         self.stage = Stage::Allowed;
+        self.blank_out_secrets();
         if let Some(claim) = permit.claim() {
             claim.touch(Timestamp::now());
             self.task = Some((claim.epic.to_string(), claim.task.to_string()));
@@ -177,6 +179,25 @@ impl Exchange {
         }
         self.grant = permit.grants().iter().map(|grant| grant.id.as_str()).collect::<Vec<_>>().join(",");
         Ok(())
+    }
+
+    /// The accesses quote the request, and go to the log once they have been judged.
+    pub fn blank_out_secrets(&mut self) {
+        for access in &mut self.accesses {
+            let quoted = match &mut access.subject {
+                Some(Subject::Ref(change)) => [Some(&mut change.name), change.source.as_mut()],
+                Some(Subject::Path(text) | Subject::Label(text) | Subject::Secret(text)) => {
+                    [Some(text), None]
+                }
+                Some(Subject::Host(host)) => [host.path.as_mut(), None],
+                None => [None, None],
+            };
+            for text in quoted.into_iter().chain([access.target.as_mut()]).flatten() {
+                if let Cow::Owned(blanked) = self.live.scanner.blank_out(text) {
+                    *text = blanked;
+                }
+            }
+        }
     }
 
     pub fn is_write(&self) -> bool {
@@ -232,10 +253,20 @@ impl Exchange {
         } else {
             StatusCode::SWITCHING_PROTOCOLS
         });
-        let (cut, shutdown) = (self.session.cut.clone(), self.appliance().shutdown.clone());
-        let copying = cut.run_until_cancelled(tokio::io::copy_bidirectional(&mut client, &mut origin));
-        if let Some(Some(Ok(bytes))) = shutdown.run_until_cancelled(copying).await {
-            (self.bytes_in, self.bytes_out) = bytes;
+        let (mut changes, shutdown) = (self.appliance().changes(), self.appliance().shutdown.clone());
+        if self.grant.is_empty() {
+            changes.mark_changed();
+        }
+        let mut copying = std::pin::pin!(tokio::io::copy_bidirectional(&mut client, &mut origin));
+        loop {
+            tokio::select! {
+                copied = &mut copying => return (self.bytes_in, self.bytes_out) = copied.unwrap_or_default(),
+                () = shutdown.cancelled() => return,
+                // There will be no next request to judge, so this one is judged again.
+                _ = changes.changed() => if let Err(denial) = self.identify_again().and_then(|now| self.decide(&now.agent, &self.accesses)) {
+                    return self.abandon(denial.into());
+                },
+            }
         }
     }
 

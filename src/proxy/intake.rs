@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, header};
 
+use super::Session;
 use crate::policy::Denial;
 use crate::resolve::{Call, Intake, Site, push};
 use crate::upstream::{Body, ReadError, gunzip};
@@ -12,6 +13,7 @@ const UPLOAD_BYTES_SCANNED: usize = 1 << 20;
 
 /// Leaves `body` and `headers` as they are to be sent, and gives the number of bytes read.
 pub async fn read(
+    session: &Session,
     call: &mut Call<'_>,
     site: Site,
     headers: &mut HeaderMap,
@@ -31,7 +33,11 @@ pub async fn read(
             headers.extend(encoding.map(|encoding| (header::CONTENT_ENCODING, encoding)));
             return Ok(0);
         }
-        Intake::Json if is_gzip => gunzip(&body.read_all(MAX_JSON_BYTES).await?, MAX_JSON_BYTES)?,
+        Intake::Json if is_gzip => {
+            let packed = body.read_all(MAX_JSON_BYTES).await?;
+            let _turn = session.turn_to_parse(usize::MAX).await;
+            gunzip(&packed, MAX_JSON_BYTES)?
+        }
         _ if encoding.is_some() => {
             return Err(Denial::malformed(
                 "this body cannot be judged in its Content-Encoding; send it plain",
@@ -51,6 +57,7 @@ pub async fn read(
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(kind));
     }
     let length = bytes.len();
+    let _turn = session.turn_to_parse(length).await;
     let judged = call.read(bytes)?;
     if call.push().is_some_and(|push| push.changes.is_empty()) {
         // git's probe before a large push. Nothing may ride along behind it.

@@ -77,9 +77,10 @@ impl HttpHandler for Handler {
         let login = request.headers().get(header::PROXY_AUTHORIZATION).and_then(Login::parse);
         let agent =
             login.as_ref().filter(|login| self.0.appliance.config().policy.agents.contains_key(&login.name));
-        let cut = agent.map(|login| self.0.switches.of(&login.name)).unwrap_or_default();
+        let (cut, lane) = agent.map(|login| self.0.switches.of(&login.name)).unwrap_or_default();
         let session = Session {
             cut: cut.clone(),
+            lane,
             proxy: self.0.clone(),
             client: context.client_addr,
             login,

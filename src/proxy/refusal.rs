@@ -10,7 +10,7 @@ use hyper::ext::ReasonPhrase;
 use jiff::Timestamp;
 
 use super::exchange::{Exchange, Logged};
-use crate::policy::{Access, Denial, Reason, RefChange, Subject};
+use crate::policy::{Denial, Reason, RefChange};
 use crate::resolve::{SecretScanner, Site};
 use crate::text::{clipped, printable};
 use crate::upstream::Body;
@@ -121,7 +121,7 @@ impl From<github::Error> for Stop {
 pub async fn refuse(mut exchange: Box<Exchange>, stop: Stop, unread: Body) -> Response<Logged> {
     let live = exchange.live.clone();
     let stop = stop.made_safe(&live.scanner);
-    exchange.accesses.iter_mut().for_each(|access| blank_out(access, &live.scanner));
+    exchange.blank_out_secrets();
     let response = render(&exchange, &stop);
     let is_push_report = response.status() == StatusCode::OK;
     let recorded = exchange.refuse(stop, response).await;
@@ -137,17 +137,6 @@ pub async fn refuse(mut exchange: Box<Exchange>, stop: Stop, unread: Body) -> Re
 pub fn unrecorded(stop: &Stop) -> Response<Logged> {
     let (kind, body) = as_json(&format!("repogate: {}", stop.message()), stop.status(false));
     with_head(stop.status(false), kind, body).map(Logged::unrecorded)
-}
-
-fn blank_out(access: &mut Access, scanner: &SecretScanner) {
-    access.target.iter_mut().for_each(|target| *target = scanner.blank_out(target).into_owned());
-    match &mut access.subject {
-        Some(Subject::Ref(change)) => change.name = scanner.blank_out(&change.name).into_owned(),
-        Some(Subject::Path(text) | Subject::Label(text) | Subject::Secret(text)) => {
-            *text = scanner.blank_out(text).into_owned()
-        }
-        _ => {}
-    }
 }
 
 async fn drain(mut body: Body, patience: Duration) {

@@ -26,9 +26,25 @@ pub struct Session {
     pub is_tunnel: bool,
     /// Cancelled when the agent is quarantined.
     pub cut: CancellationToken,
+    pub lane: Lane,
 }
 
+/// Where all of one agent's heavy parsing takes turns.
+pub type Lane = Arc<tokio::sync::Mutex<()>>;
+
 impl Session {
+    /// Call before parsing `bytes`, and hold the result meanwhile. Others' requests are then served
+    /// between any two of this agent's heavy ones, however many connections it floods.
+    pub async fn turn_to_parse(&self, bytes: usize) -> Option<tokio::sync::MutexGuard<'_, ()>> {
+        const HEAVY_BYTES: usize = 16 << 10;
+        if bytes < HEAVY_BYTES {
+            return None;
+        }
+        let turn = self.lane.lock().await;
+        tokio::task::yield_now().await;
+        Some(turn)
+    }
+
     pub fn target(&self) -> Result<&HostPort, Denial> {
         self.target.as_ref().ok_or_else(|| {
             Denial::malformed("this is a proxy: name a host, as CONNECT HOST:PORT or in an absolute URL")
@@ -36,19 +52,21 @@ impl Session {
     }
 }
 
-/// One switch for each agent, which all its sessions hang on.
+/// One switch and one lane for each agent, which all its sessions share.
 #[derive(Default)]
-pub struct Switches(Mutex<HashMap<String, CancellationToken>>);
+pub struct Switches(Mutex<HashMap<String, (CancellationToken, Lane)>>);
 
 impl Switches {
     /// Take this before the login is checked, so that no quarantine falls between the two.
-    pub fn of(&self, agent: &str) -> CancellationToken {
-        self.0.lock().entry(agent.to_owned()).or_default().child_token()
+    pub fn of(&self, agent: &str) -> (CancellationToken, Lane) {
+        let mut switches = self.0.lock();
+        let (switch, lane) = switches.entry(agent.to_owned()).or_default();
+        (switch.child_token(), lane.clone())
     }
 }
 
 pub async fn cut_the_quarantined(proxy: Arc<Proxy>) {
-    let mut changes = proxy.appliance.lever_changes();
+    let mut changes = proxy.appliance.changes();
     while changes.changed().await.is_ok() {
         let levers = proxy.appliance.levers();
         proxy
@@ -56,6 +74,6 @@ pub async fn cut_the_quarantined(proxy: Arc<Proxy>) {
             .0
             .lock()
             .extract_if(|agent, _| levers.quarantined.contains(agent))
-            .for_each(|(_, switch)| switch.cancel());
+            .for_each(|(_, (switch, _))| switch.cancel());
     }
 }

@@ -27,8 +27,9 @@ pub async fn serve(
     } else {
         headers::keep_for_github(&mut head.headers)?;
     }
-    exchange.bytes_in = intake::read(&mut call, site, &mut head.headers, body).await? as u64;
-    exchange.operation = call.operation().to_owned();
+    exchange.bytes_in =
+        intake::read(&exchange.session, &mut call, site, &mut head.headers, body).await? as u64;
+    exchange.operation = exchange.live.scanner.blank_out(call.operation()).into_owned();
     exchange.push = call.push().cloned();
     if !matches!(call.intake(), Intake::Discard | Intake::Stream) {
         identity = exchange.identify_again()?;
@@ -61,8 +62,10 @@ async fn resolve(exchange: &mut Exchange, identity: &Identity, call: &Call<'_>) 
     loop {
         let (live, mut accesses) = (&exchange.live, Vec::new());
         let context = Context { agent: &agent, host: &live.api.host, secrets: &live.scanner, facts: &facts };
+        let turn = exchange.session.turn_to_parse(exchange.bytes_in as usize).await;
         let questions =
             call.resolve(context, &mut accesses, |so_far| exchange.decide(&identity.agent, so_far));
+        drop(turn);
         exchange.accesses = accesses;
         let questions = questions?;
         if questions.is_empty() {

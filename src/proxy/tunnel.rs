@@ -110,7 +110,8 @@ async fn intercept(session: Arc<Session>, upgrade: OnUpgrade) -> Result<(), BoxE
         return Box::pin(serve_http1(session, stream)).await;
     }
     let host = session.target().map_err(|_| "no target")?.bare_host().to_owned();
-    let acceptor = TlsAcceptor::from(session.proxy.authority.server_config(&host)?);
+    let serves_git = session.proxy.appliance.live.load().api.host.name() == host;
+    let acceptor = TlsAcceptor::from(session.proxy.authority.server_config(&host, serves_git)?);
     let stream = Box::pin(tokio::time::timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream))).await??;
     let tls = stream.get_ref().1;
     session.is_tls = true;
