@@ -9,6 +9,7 @@ use super::logged::{self, Doubt};
 use super::mend::{Judge, Mend};
 use super::request::Request;
 use super::steps::{Stage, Step, steps};
+use super::trial;
 use super::world::World;
 use crate::audit::{Kind, Record, Verdict};
 use crate::config::Config;
@@ -53,7 +54,7 @@ pub fn explain_request(
     world: &World,
     circumstances: Circumstances<'_>,
 ) -> anyhow::Result<Explanation> {
-    let judge = |config: &Config| request.judge(config, agent, world, circumstances);
+    let judge = |config: &Config| trial::judge(config, agent, request, world, circumstances);
     explain(config, agent, request.to_string(), &judge, circumstances)
 }
 
@@ -140,7 +141,7 @@ fn doubts(
 ) -> impl Iterator<Item = Doubt> {
     let judged = logged::judge_again(config, record, live.unwrap_or(logged::circumstances_of(record)));
     let is_narrowed = judged.agent.is_some_and(|agent| agent.credential.is_some());
-    let of_state = Doubt::about(record, judged.outcome.as_ref().err())
+    let of_state = Doubt::about(config, record, judged.outcome.as_ref().err())
         .filter(|doubt| live.is_none() && !matches!(doubt, Doubt::Minted | Doubt::CutShort));
     let minted = (!record.credential.is_empty() && !is_narrowed).then_some(Doubt::Minted);
     [of_state, minted, logged::may_be_cut_short(record).then_some(Doubt::CutShort)].into_iter().flatten()

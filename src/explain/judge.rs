@@ -11,8 +11,9 @@ use utoipa::ToSchema;
 use super::world::Fact;
 use crate::audit::{Record, Verdict};
 use crate::config::Config;
+use crate::inspect::brings_commits;
 use crate::policy::gate::{Claim, Lease};
-use crate::policy::{Access, Agent, Denial, Gate, Levers, Permit, Reason, decide};
+use crate::policy::{Access, Action, Agent, Denial, Gate, Levers, Permit, Reason, Subject, decide};
 
 /// What a verdict depends on beside the file.
 #[derive(Clone, Copy)]
@@ -75,6 +76,22 @@ impl Circumstances<'_> {
         let minted = levers.minted.values().find(|minted| minted.id == id)?;
         Some(Arc::new(Agent { credential: Some(minted.id.clone()), ..minted.narrowing.apply(agent) }))
     }
+}
+
+/// What inspecting would add to `accesses`, had their new commits changed `files`.
+pub(super) fn changes_of<'f>(
+    config: &Config,
+    accesses: &[Access],
+    files: impl Iterator<Item = &'f str>,
+) -> Vec<Access> {
+    let moved = accesses.iter().find(|access| brings_commits(access) && access.action != Action::WikiWrite);
+    let is_known = |subject: &Subject| accesses.iter().any(|access| access.subject.as_ref() == Some(subject));
+    let protected =
+        files.filter(|file| config.policy.protects_path(file)).map(|file| Subject::Path(file.to_owned()));
+    protected
+        .filter(|subject| !is_known(subject))
+        .filter_map(|subject| Some(moved?.clone().on(subject)))
+        .collect()
 }
 
 fn gate_with_tasks(agent: &Agent, accesses: &[Access]) -> Gate {

@@ -2,10 +2,14 @@
 
 use serde::Serialize;
 
-use super::judge::{Circumstances, Judged};
+use super::judge::{Circumstances, Judged, changes_of};
 use crate::audit::{Record, Verdict};
 use crate::config::Config;
+use crate::inspect::brings_commits;
 use crate::policy::{Action, Denial, Reason};
+
+/// The most files that a record lists.
+const LOGGED_PATHS: usize = 200;
 
 /// Why a record does not settle what another policy would have done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
@@ -19,6 +23,7 @@ pub enum Doubt {
     Minted,
     TaskUnknown,
     CutShort,
+    ManyFiles,
 }
 
 impl Doubt {
@@ -32,8 +37,9 @@ impl Doubt {
             Self::Granted => "allowed by a grant, which is not in the file",
             Self::Minted => "sent with a minted credential, whose narrowing is not in the file",
             Self::TaskUnknown => "the log does not say whether the agent held a task",
+            Self::ManyFiles => "its commits may change more files than the log lists",
             Self::CutShort => {
-                "may have been denied before its look-ups or later steps, which could still meet a protected branch, label or path"
+                "may have been denied before its look-ups or commits were judged, which could still deny it"
             }
         }
     }
@@ -54,9 +60,12 @@ impl Doubt {
 
     /// What stands between `outcome`, reached from the file alone, and what would really have happened.
     /// A denial stays sure where the unknown could only have taken rights away.
-    pub(super) fn about(record: &Record<'_>, denial: Option<&Denial>) -> Option<Self> {
+    pub(super) fn about(config: &Config, record: &Record<'_>, denial: Option<&Denial>) -> Option<Self> {
         match (record.reason, denial.map(|denial| denial.reason)) {
-            (None, None) | (_, Some(Reason::Unauthenticated)) => None,
+            (_, Some(Reason::Unauthenticated)) => None,
+            (None, None) => {
+                (lists_only_some_files(record) && record.policy != config.version).then_some(Self::ManyFiles)
+            }
             (None, Some(_)) => (!record.grant.is_empty()).then_some(Self::Granted),
             (Some(Reason::Paused), None | Some(Reason::PlanNotApproved)) => Some(Self::HeldBack),
             (Some(was), Some(Reason::PlanNotApproved)) if was != Reason::PlanNotApproved => {
@@ -64,20 +73,32 @@ impl Doubt {
             }
             (Some(_), Some(_)) => None,
             (Some(_), None) if !record.credential.is_empty() => Some(Self::Minted),
+            (Some(_), None) if lists_only_some_files(record) => Some(Self::ManyFiles),
             (Some(_), None) => may_be_cut_short(record).then_some(Self::CutShort),
         }
     }
 }
 
-/// The proxy asks GitHub nothing for a request that its repository or action already rules out, and
-/// never sees the requests inside a CONNECT that it refuses.
+/// The proxy asks GitHub nothing for a request that its repository or action already rules out, inspects
+/// no commits of one that is denied anyway, and never sees the requests inside a CONNECT that it refuses.
 pub(super) fn may_be_cut_short(record: &Record<'_>) -> bool {
     let is_one_read = matches!(&*record.accesses, [only] if only.action == Action::RepoRead);
     match record.reason {
+        Some(_) if record.accesses.iter().any(brings_commits) => record.detail.is_none(),
         Some(Reason::RepoNotAllowed | Reason::ModeTooLow) => !is_one_read,
         Some(Reason::HostNotAllowed) => record.method == "CONNECT",
         _ => false,
     }
+}
+
+/// What the record's commits changed. Its accesses name only those that were protected at the time.
+fn files<'r>(record: &'r Record<'_>) -> impl Iterator<Item = &'r str> {
+    let paths = record.detail.as_ref().and_then(|detail| detail.get("paths")?.as_array());
+    paths.into_iter().flatten().filter_map(|path| path.as_str())
+}
+
+fn lists_only_some_files(record: &Record<'_>) -> bool {
+    files(record).count() >= LOGGED_PATHS
 }
 
 /// As far as the record tells: it names the task of any allowed write that had one.
@@ -89,11 +110,13 @@ pub(super) fn judge_again(config: &Config, record: &Record<'_>, circumstances: C
     let configured = config.policy.agents.get(&*record.agent);
     let agent =
         configured.map(|agent| circumstances.minted(agent, &record.credential).unwrap_or(agent.clone()));
+    let mut accesses = record.accesses.to_vec();
+    accesses.extend(changes_of(config, &record.accesses, files(record)));
     let outcome =
         match &agent {
-            Some(agent) => circumstances.decide(config, agent, &record.accesses),
+            Some(agent) => circumstances.decide(config, agent, &accesses),
             None => Err(Denial::new(Reason::Unauthenticated, format!("`agents` has no {}", record.agent))
                 .by("agents")),
         };
-    Judged { agent, facts: Vec::new(), accesses: record.accesses.to_vec(), outcome }
+    Judged { agent, facts: Vec::new(), accesses, outcome }
 }

@@ -48,7 +48,7 @@ fn search(config: &Config, agent: &str, judge: Judge<'_>) -> anyhow::Result<Vec<
         let refused = denial.access.and_then(|index| accesses.get(index));
         let candidates = refused.map(|access| Change::candidates(config, &agent, &denial, access));
         let untried = candidates.into_iter().flatten().find(|change| !changes.contains(change));
-        changes.push(untried.context(anyhow!("no setting lifts this: {}", denial.message))?);
+        changes.push(untried.context(anyhow!("no change is offered for this: {}", denial.message))?);
         ensure!(changes.len() <= MAX_CHANGES, "it would take over {MAX_CHANGES} changes");
     }
     // A later change can make an earlier one needless.

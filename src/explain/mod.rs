@@ -12,6 +12,7 @@ mod replay;
 mod request;
 mod steps;
 mod suite;
+mod trial;
 mod world;
 
 pub use change::{Change, Edit};
@@ -19,8 +20,8 @@ pub use explanation::{Explanation, Logged, explain_record, explain_request};
 pub use judge::{Circumstances, Ruling};
 pub use logged::Doubt;
 pub use mend::Mend;
-pub use replay::{Group, Replay, Shift};
+pub use replay::{Group, Likeness, Replay, Shift};
 pub use request::Request;
 pub use steps::{Stage, Step};
 pub use suite::{CaseResult, Suite};
-pub use world::{Node, World};
+pub use world::World;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
+use super::judge::Judged;
 use super::logged::{self, Doubt};
 use crate::audit::{Id, Kind, Record};
 use crate::config::Config;
@@ -113,20 +114,22 @@ impl Replay {
 /// Nothing, if the verdict stays.
 fn compare(config: &Config, record: &Record<'_>) -> Result<Option<Likeness>, Doubt> {
     Doubt::barring(record).map_or(Ok(()), Err)?;
-    let denial = logged::judge_again(config, record, logged::circumstances_of(record)).outcome.err();
-    let doubt = Doubt::about(record, denial.as_ref());
+    let Judged { accesses, outcome, .. } =
+        logged::judge_again(config, record, logged::circumstances_of(record));
+    let denial = outcome.err();
+    let doubt = Doubt::about(config, record, denial.as_ref());
     let (shift, reason, rule, index) = match (record.reason, denial, doubt) {
-        (_, _, Some(doubt @ (Doubt::Granted | Doubt::HeldBack))) => return Err(doubt),
+        (None, _, Some(doubt)) | (_, _, Some(doubt @ Doubt::HeldBack)) => return Err(doubt),
         // Where the same rights were in force, the credential's narrowing is what denied it.
         (_, _, Some(Doubt::Minted)) if record.policy == config.version => return Ok(None),
         (Some(was), _, Some(_)) => (Shift::PerhapsAllowed, was, &*record.rule, record.denied_access),
         (Some(was), None, None) => (Shift::NewlyAllowed, was, &*record.rule, record.denied_access),
-        (None, Some(denial), _) => {
+        (None, Some(denial), None) => {
             (Shift::NewlyDenied, denial.reason, denial.rule.unwrap_or_default(), denial.access)
         }
-        (None, None, _) | (Some(_), Some(_), None) => return Ok(None),
+        (None, None, None) | (Some(_), Some(_), None) => return Ok(None),
     };
-    let access = index.and_then(|index| record.accesses.get(index));
+    let access = index.and_then(|index| accesses.get(index));
     Ok(Some(Likeness {
         shift,
         agent: record.agent.to_string(),

@@ -1,17 +1,13 @@
-//! A request as people write it, sent through the proxy's resolver with no network.
+//! A request as people write it.
 
 use std::fmt;
 
-use anyhow::{Context as _, anyhow, bail, ensure};
+use anyhow::{Context, ensure};
 use http::{Method, Uri};
 use serde_json::{Value, json};
 
-use super::judge::{Circumstances, Judged};
-use super::world::World;
-use crate::config::{Config, HostPort};
-use crate::policy::{Access, Action, Agent, Denial, RepoName};
-use crate::resolve::AGENT_API_HOST;
-use crate::resolve::{Call, Context, Facts, GitHubHost, Intake, SecretScanner, host_access};
+use crate::policy::RepoName;
+use crate::resolve::{GitHubHost, SecretScanner};
 use crate::text::{clipped, unknown_name};
 
 const VERBS: [&str; 12] = [
@@ -24,9 +20,10 @@ const VERBS: [&str; 12] = [
 #[derive(Clone, Debug)]
 pub struct Request {
     written: String,
-    method: Method,
+    pub(super) method: Method,
     place: Place,
-    body: Vec<u8>,
+    pub(super) body: Vec<u8>,
+    pub(super) files: Vec<String>,
 }
 
 /// GitHub's own URLs depend on `github.host`.
@@ -70,60 +67,23 @@ impl Request {
             }
         };
         let written = written.split_whitespace().collect::<Vec<_>>().join(" ");
-        Ok(Self { written, method, place, body: body.into_bytes() })
+        Ok(Self { written, method, place, body: body.into_bytes(), files: Vec::new() })
     }
 
-    pub(super) fn judge(
-        &self,
-        config: &Config,
-        agent: &str,
-        world: &World,
-        circumstances: Circumstances<'_>,
-    ) -> anyhow::Result<Judged> {
-        let agents = &config.policy.agents;
-        let agent = agents
-            .get(agent)
-            .ok_or_else(|| anyhow!(unknown_name("agent", agent, agents.keys().map(|name| &**name))))?;
-        let github = &config.settings.github.host;
-        let uri = self.uri(github)?;
-        let is_tls = uri.scheme_str() == Some("https");
-        let target = uri
-            .authority()
-            .and_then(|named| HostPort::from_authority(named, Some(if is_tls { 443 } else { 80 })));
-        let HostPort { host, port } = target.with_context(|| format!("{uri} names no host"))?;
-
-        let mut judged = Judged {
-            agent: Some(agent.clone()),
-            facts: Vec::new(),
-            accesses: Vec::new(),
-            outcome: Err(Denial::unresolved("")),
-        };
-        let mut resolved = Ok(());
-        match github.locate(&host, uri.path()) {
-            _ if host == AGENT_API_HOST => judged.accesses.push(Access::without_repo(Action::AgentApi)),
-            None if self.method == Method::CONNECT => judged.accesses.push(Access::host(&host, port)),
-            None => judged.accesses.push(host_access(&host, port, is_tls, &self.method, uri.path())),
-            Some(_) if self.method == Method::CONNECT || !is_tls || port != 443 => {
-                bail!(
-                    "{host} is GitHub's, where only requests over https on port 443 are judged; write one of those"
-                )
-            }
-            Some((site, path)) => {
-                let trial =
-                    Trial { config, agent, world, circumstances, on_issue_route: path.contains("/issues/") };
-                resolved = match Call::new(site, &self.method, path, uri.query())
-                    .and_then(|call| self.read_into(call))
-                {
-                    Ok(call) => trial.resolve(&call, &mut judged)?,
-                    Err(denial) => Err(denial),
-                };
-            }
-        }
-        judged.outcome = resolved.and_then(|()| circumstances.decide(config, agent, &judged.accesses));
-        Ok(judged)
+    /// Names the files that the request's new commits change.
+    pub fn changing(self, files: &[String]) -> Self {
+        let clean = |file: &String| file.trim().trim_start_matches("./").trim_start_matches('/').to_owned();
+        Self { files: files.iter().map(clean).collect(), ..self }
     }
 
-    fn uri(&self, github: &GitHubHost) -> anyhow::Result<Uri> {
+    /// Whether the push's refspec for this ref starts with `+`.
+    pub(super) fn forces(&self, name: &str) -> bool {
+        let mut refspecs = self.written.split(' ').skip(2);
+        matches!(self.place, Place::Git(..))
+            && refspecs.any(|refspec| refspec.starts_with('+') && full_ref(refspec) == name)
+    }
+
+    pub(super) fn uri(&self, github: &GitHubHost) -> anyhow::Result<Uri> {
         let url = match &self.place {
             Place::Rest(path) if path == "/graphql" => {
                 format!("https://{}{}", github.api_host(), github.graphql_path())
@@ -136,42 +96,6 @@ impl Request {
         url.parse().with_context(|| {
             format!("{:?} is not a URL; percent-encode spaces and the like", clipped(&url, 200))
         })
-    }
-
-    fn read_into<'r>(&self, mut call: Call<'r>) -> Result<Call<'r>, Denial> {
-        if !matches!(call.intake(), Intake::Discard | Intake::Stream) {
-            call.read(self.body.clone().into())?;
-        }
-        Ok(call)
-    }
-}
-
-struct Trial<'t> {
-    config: &'t Config,
-    agent: &'t std::sync::Arc<Agent>,
-    world: &'t World,
-    circumstances: Circumstances<'t>,
-    on_issue_route: bool,
-}
-
-impl Trial<'_> {
-    /// Answers the call's questions from the world until it has none. The outer error is a missing fact.
-    fn resolve(&self, call: &Call<'_>, judged: &mut Judged) -> anyhow::Result<Result<(), Denial>> {
-        let (agent, host) = (self.circumstances.widened(self.agent), &self.config.settings.github.host);
-        let (secrets, mut facts) = (SecretScanner::default(), Facts::default());
-        loop {
-            let context = Context { agent: &agent, host, secrets: &secrets, facts: &facts };
-            let decide = |so_far: &[Access]| self.circumstances.decide(self.config, self.agent, so_far);
-            let questions = match call.resolve(context, &mut judged.accesses, decide) {
-                Ok(questions) if !questions.is_empty() => questions,
-                done => return Ok(done.map(drop)),
-            };
-            for question in questions {
-                let (object, fact) = self.world.answer(&question, self.on_issue_route)?;
-                facts.insert(question, object.map(Into::into));
-                judged.facts.push(fact);
-            }
-        }
     }
 }
 
@@ -203,14 +127,18 @@ fn push_commands(refspecs: &str) -> anyhow::Result<String> {
     let mut commands = String::new();
     for refspec in refspecs.split_whitespace() {
         ensure!(!refspec.starts_with('-'), "a push takes refs, not {refspec}; write :BRANCH to delete one");
-        let name = refspec.rsplit(':').next().unwrap_or_default().trim_start_matches('+');
-        let prefix = if name.starts_with("refs/") { "" } else { "refs/heads/" };
+
         let new = if refspec.starts_with(':') { "0" } else { "2" };
-        let command = format!("{} {} {prefix}{name}", "1".repeat(40), new.repeat(40));
+        let command = format!("{} {} {}", "1".repeat(40), new.repeat(40), full_ref(refspec));
         let length = u16::try_from(command.len() + 4).context("a ref's name is too long")?;
         commands += &format!("{length:04x}{command}");
     }
     Ok(commands + "0000")
+}
+
+fn full_ref(refspec: &str) -> String {
+    let name = refspec.rsplit(':').next().unwrap_or_default().trim_start_matches('+');
+    if name.starts_with("refs/") { name.to_owned() } else { format!("refs/heads/{name}") }
 }
 
 impl fmt::Display for Request {

@@ -12,6 +12,7 @@ use strum::IntoEnumIterator;
 use super::explanation::{Explanation, explain_request};
 use super::judge::{Circumstances, Ruling};
 use super::request::Request;
+use super::trial;
 use super::world::World;
 use crate::audit::Verdict;
 use crate::config::{Config, from_yaml};
@@ -38,6 +39,9 @@ struct Case {
     request: String,
     #[serde(alias = "variables")]
     body: Option<Value>,
+    /// What the request's new commits change.
+    #[serde(default)]
+    files: Vec<String>,
     #[serde(default)]
     holds_task: bool,
     expect: Expected,
@@ -83,9 +87,9 @@ impl Suite {
     fn run_case(&self, config: &Config, case: &Case, number: usize) -> anyhow::Result<CaseResult> {
         let agent = case.agent.as_ref().or(self.agent.as_ref());
         let agent = agent.context("`agent` is missing; give it here or at the top of the file")?.trim();
-        let request = Request::new(&case.request, case.body.as_ref())?;
+        let request = Request::new(&case.request, case.body.as_ref())?.changing(&case.files);
         let circumstances = Circumstances::Supposed { holds_task: case.holds_task };
-        let got = Ruling::of(&request.judge(config, agent, &self.facts, circumstances)?.outcome);
+        let got = Ruling::of(&trial::judge(config, agent, &request, &self.facts, circumstances)?.outcome);
         let passed = case.expect.is_met_by(&got);
         let explain = || explain_request(config, agent, &request, &self.facts, circumstances);
         Ok(CaseResult {

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use anyhow::Context;
 use serde::Deserialize;
 
+use crate::config::unique_keys;
 use crate::policy::RepoName;
 use crate::resolve::catalog::schema;
 use crate::resolve::{Object, Question};
@@ -17,10 +18,12 @@ const HEAD_BRANCH: &str = "agent/work";
 #[serde(deny_unknown_fields, default)]
 pub struct World {
     /// Of every repository that names no other.
-    pub default_branch: Option<String>,
+    default_branch: Option<String>,
+    #[serde(deserialize_with = "unique_keys")]
     repos: BTreeMap<RepoName, Repository>,
     /// By node id. `None` is an id that GitHub does not know.
-    pub nodes: BTreeMap<String, Option<Node>>,
+    #[serde(deserialize_with = "unique_keys")]
+    nodes: BTreeMap<String, Option<Node>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -29,9 +32,12 @@ struct Repository {
     id: Option<u64>,
     default_branch: Option<String>,
     parent: Option<RepoName>,
+    #[serde(deserialize_with = "unique_keys")]
     issues: BTreeMap<u64, Issue>,
+    #[serde(deserialize_with = "unique_keys")]
     pulls: BTreeMap<u64, Pull>,
     /// The labels that each issue template adds.
+    #[serde(deserialize_with = "unique_keys")]
     templates: BTreeMap<String, Vec<String>>,
 }
 
@@ -51,7 +57,7 @@ struct Pull {
 
 /// `Repository:acme/widgets`, `PullRequest:acme/widgets#7`, `Label:acme/widgets:bug` or `User`.
 #[derive(Clone, Debug)]
-pub struct Node(Object);
+struct Node(Object);
 
 /// An answer, in words.
 pub(super) struct Fact {

@@ -38,6 +38,9 @@ pub struct Args {
     /// What GitHub would say, in the form of a test file's `facts`
     #[arg(long, value_name = "YAML|@FILE", requires = "agent")]
     facts: Option<String>,
+    /// A file that the pushed commits change; may be repeated
+    #[arg(long = "file", value_name = "PATH", requires = "agent")]
+    files: Vec<String>,
     /// Suppose that the agent holds a task of an approved plan
     #[arg(long, requires = "agent")]
     holds_task: bool,
@@ -62,7 +65,7 @@ pub fn run(args: Args) -> anyhow::Result<Report> {
                 .as_deref()
                 .map(|facts| from_yaml(&given(facts)?).context("--facts"))
                 .transpose()?;
-            let request = Request::new(&written, body.as_ref())?;
+            let request = Request::new(&written, body.as_ref())?.changing(&args.files);
             let circumstances = Circumstances::Supposed { holds_task: args.holds_task };
             explain_request(&config, agent.trim(), &request, &world.unwrap_or_default(), circumstances)?
         }
