@@ -7,6 +7,7 @@ mod support;
 
 mod against_the_proxy;
 mod mends;
+mod monitoring;
 mod replay;
 mod suites;
 
