@@ -5,11 +5,13 @@ use std::sync::{Arc, OnceLock};
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde::Serialize;
+use tokio::runtime::Handle;
 use tokio::sync::{Mutex, Notify, watch};
 use utoipa::ToSchema;
 
+use super::ledger::StoreLedger;
 use super::metrics::Metrics;
-use super::{Error, PerConfig, Result};
+use super::{Error, PerConfig, Result, levers};
 use crate::appliance::Appliance;
 use crate::planner::Registry;
 use crate::plans::{Act, Epic, EpicId, Refusal, Tally};
@@ -72,7 +74,10 @@ impl Control {
             skills: PerConfig::default(),
         };
         control.catch_up().await?;
-        Ok(Arc::new(control))
+        let control = Arc::new(control);
+        let ledger = StoreLedger { control: Arc::downgrade(&control), runtime: Handle::current() };
+        control.appliance.ledger.get_or_init(|| Arc::new(ledger));
+        Ok(control)
     }
 
     /// To the millisecond, as the store's indexes and the gate keep time.
@@ -152,8 +157,12 @@ impl Control {
         shown: &mut Option<i64>,
     ) -> Result<()> {
         if *shown != Some(head.version) {
+            if shown.is_none() || self.head.borrow().levers != head.levers {
+                let before = self.appliance.levers().clone();
+                self.appliance.set_levers(levers::read(read, &before, self.now()).await?);
+            }
             let mut gate = Gate::clone(&self.appliance.gate.load());
-            gate.set_paused(read.paused_agents().await?.into_keys());
+            gate.set_paused(read.pauses().await?.agents.into_keys());
             gate.replace_claims(|_| true, read.held().await?.into_iter().filter_map(claim).collect());
             self.appliance.gate.store(Arc::new(gate));
             self.head.send_replace(head);

@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::sync::OwnedMutexGuard;
 
 use super::control::no_epic;
-use super::{Control, Result, actor};
+use super::{Control, Result, actor, levers};
 use crate::audit::Record;
 use crate::config::Config;
 use crate::plans::{Act, Epic, EpicId, Event, EventKind, Refusal, Rules, seconds_after};
@@ -131,15 +131,22 @@ impl Step {
 
     /// The log comes first: it may then tell of a change that failed, but never misses one that happened.
     async fn finish(self) -> Result<()> {
-        let Self { change, config, control, events, gate, mut shown, .. } = self;
+        let Self { mut change, config, control, events, gate, mut shown, now, .. } = self;
+        let (head, before) = (change.head(), control.appliance.levers().clone());
+        let levers = match head.levers == head.version {
+            true => Some(levers::read(&mut change.read, &before, now).await?),
+            false => None,
+        };
         let log = &control.appliance.audit;
         log.ready().await?;
         let logged: Vec<_> = events.iter().map(|stored| log.commit(&log_record(stored, &config))).collect();
         try_join_all(logged).await?;
-        let head = change.head();
         // Should the commit's outcome be unknown, the next tick reads the gate afresh.
         *shown = None;
         change.commit().await?;
+        if let Some(levers) = levers {
+            control.appliance.set_levers(levers);
+        }
         if let Some(gate) = gate {
             control.appliance.gate.store(Arc::new(gate));
         }
@@ -166,6 +173,8 @@ fn log_record<'a>(StoredEvent { id, event }: &'a StoredEvent, config: &'a Config
         agent: agent.into(),
         epic: event.epic.map(|id| id.to_string()).unwrap_or_default().into(),
         task: event.task.as_ref().map_or("", |task| task.as_str()).into(),
+        grant: event.grant.as_deref().unwrap_or_default().into(),
+        credential: event.credential.as_deref().unwrap_or_default().into(),
         policy: config.version.as_str().into(),
         detail: Some(detail),
         ..Record::admin(event.at, &event.by, event.kind.into(), event.repo.as_deref().unwrap_or(agent))

@@ -11,7 +11,7 @@ use super::notify::Notifier;
 use super::polling::Poller;
 use super::{Control, Result, actor};
 use crate::plans::{Act, Duty, Epic, seconds_after};
-use crate::store::NOTIFY;
+use crate::store::{CredentialTerms, GrantTerms, NOTIFY};
 
 const TICK: Duration = Duration::from_secs(1);
 /// Epics per duty and tick.
@@ -48,12 +48,14 @@ impl Governor {
         self.control.appliance.shutdown.run_until_cancelled(both).await;
     }
 
-    /// Leases, stalls and the architect.
+    /// Leases, grants, credentials, stalls and the architect.
     pub async fn tick(&self) {
         let control = &self.control;
         control.attempt("store", control.catch_up().await);
         control.attempt("lease", self.store_activity().await);
         control.attempt("lease", control.expire_leases().await);
+        control.attempt("grant", control.sweep::<GrantTerms>().await);
+        control.attempt("credential", control.sweep::<CredentialTerms>().await);
         control.attempt("replan", self.scan_for_stalls().await);
         control.attempt("architect", control.ask_architect().await);
     }

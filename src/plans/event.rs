@@ -25,6 +25,11 @@ pub struct Event {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grant: Option<String>,
+    /// A minted credential's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub credential: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
 }
 
@@ -59,6 +64,17 @@ event_kinds! {
     Done "task.done",
     Paused "agent.paused",
     Resumed "agent.resumed",
+    Quarantined "agent.quarantined",
+    Unquarantined "agent.unquarantined",
+    WritesPaused "writes.paused",
+    WritesResumed "writes.resumed",
+    Granted "grant.made",
+    GrantSpent "grant.spent",
+    GrantRevoked "grant.revoked",
+    GrantExpired "grant.expired",
+    Minted "credential.minted",
+    CredentialRevoked "credential.revoked",
+    CredentialExpired "credential.expired",
     Reloaded "config.reloaded",
 }
 
@@ -80,6 +96,8 @@ impl Event {
             revision: None,
             task: None,
             agent: None,
+            grant: None,
+            credential: None,
             detail: None,
         }
     }

@@ -1,12 +1,14 @@
 //! What operators have done since the file was written: grants, minted credentials, pauses and
 //! quarantines. Like the gate, an immutable snapshot that is replaced before a change is acknowledged.
 
+use std::fmt;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{
     Access, Action, ActionSet, Agent, Denial, Mode, Pattern, Patterns, Reach, Reason, RepoName, Subject,
@@ -49,12 +51,16 @@ pub struct Minted {
 }
 
 /// Each part can only take away, so a credential never outgrows its agent, even after a reload.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
 pub struct Narrowing {
+    #[schema(value_type = Option<String>)]
     pub mode: Option<Mode>,
+    #[schema(value_type = Option<Vec<String>>)]
     pub repos: Option<Vec<RepoName>>,
+    #[schema(value_type = Option<Vec<String>>)]
     pub branches: Option<Vec<Pattern>>,
+    #[schema(value_type = Vec<String>)]
     pub deny: Vec<Action>,
 }
 
@@ -84,10 +90,9 @@ impl Levers {
 
     /// One for a time is preferred, so that a one-time grant is not spent needlessly.
     pub(super) fn grant_for(&self, agent: &Agent, access: &Access, now: Timestamp) -> Option<Arc<Grant>> {
-        self.live_grants(agent, now)
-            .filter(|grant| grant.covers(access))
-            .min_by_key(|grant| grant.once)
-            .cloned()
+        let covering = self.live_grants(agent, now).filter(|grant| grant.covers(access));
+        let grant = covering.min_by_key(|grant| grant.once)?;
+        Some(if grant.is_led_up_to_by(access) { Arc::new(grant.for_opening()) } else { grant.clone() })
     }
 
     /// The agent as it is for resolving a request: what it has been granted is worth looking up.
@@ -112,6 +117,19 @@ impl Grant {
                 | SecretInRequest
                 | PlanNotApproved
         )
+    }
+
+    /// Before a push, git asks for the refs. That changes nothing, and must leave the grant for the push.
+    fn is_led_up_to_by(&self, asked: &Access) -> bool {
+        let opens_a_push = matches!(asked.action, Action::RefWrite | Action::WikiWrite)
+            && asked.subject.is_none()
+            && asked.target.is_none();
+        self.once && opens_a_push && self.accesses.iter().any(|granted| granted.ref_change().is_some())
+    }
+
+    /// Under an id of its own, so that it can never stand in for the grant that is to be spent.
+    fn for_opening(&self) -> Self {
+        Self { id: format!("{}:opening", self.id), once: false, ..self.clone() }
     }
 
     fn covers(&self, asked: &Access) -> bool {
@@ -150,6 +168,33 @@ impl Minted {
 }
 
 impl Narrowing {
+    /// Names a part that asks for more than the agent has. [`Narrowing::apply`] would not give it anyway.
+    pub fn check(&self, agent: &Agent) -> Result<(), String> {
+        let name = &agent.name;
+        if let Some(mode) = self.mode.filter(|mode| *mode > agent.mode) {
+            return Err(format!(
+                "mode: `{mode}` is wider than `agents.{name}.mode`, which is `{}`",
+                agent.mode
+            ));
+        }
+        if let Some(repo) = self.repos.iter().flatten().find(|repo| !agent.can_read(repo)) {
+            return Err(format!("repos: {repo} is in neither `agents.{name}.repos` nor its `read_repos`"));
+        }
+        // As text, a wildcard is matched only by a wildcard; and `**` can cross a slash.
+        let is_within = |pattern: &&Pattern| {
+            agent.branches.listed().contains(pattern)
+                || agent.branches.matches(&pattern.as_str().replace("**", "*/*"))
+        };
+        match self.branches.iter().flatten().find(|pattern| !is_within(pattern)) {
+            Some(pattern) => Err(format!(
+                "branches: {:?} is not within `agents.{name}.branches`, which is {}",
+                pattern.as_str(),
+                agent.branches
+            )),
+            None => Ok(()),
+        }
+    }
+
     pub fn apply(&self, agent: &Agent) -> Agent {
         let mut narrowed = agent.clone();
         if let Some(mode) = self.mode {
@@ -166,5 +211,22 @@ impl Narrowing {
         }
         narrowed.credential_branches = self.branches.clone().map(Patterns::granting);
         narrowed
+    }
+}
+
+/// "mode prs, repos [acme/widgets]", or "all the agent's rights".
+impl fmt::Display for Narrowing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn part<T>(key: &str, items: &[T], name: impl Fn(&T) -> &str) -> String {
+            format!("{key} [{}]", items.iter().map(name).collect::<Vec<_>>().join(" "))
+        }
+        let parts = [
+            self.mode.map(|mode| format!("mode {mode}")),
+            self.repos.as_ref().map(|repos| part("repos", repos, RepoName::as_str)),
+            self.branches.as_ref().map(|branches| part("branches", branches, Pattern::as_str)),
+            (!self.deny.is_empty()).then(|| part("deny", &self.deny, |action| action.name())),
+        ];
+        let parts = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        f.write_str(if parts.is_empty() { "all the agent's rights" } else { &parts })
     }
 }

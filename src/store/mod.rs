@@ -6,6 +6,7 @@
 mod agenda;
 mod epics;
 mod events;
+mod passes;
 mod pauses;
 mod tasks;
 
@@ -25,6 +26,8 @@ use sqlx::{Any, AnyConnection, AnyPool, SqlSafeStr, Transaction};
 pub use agenda::NOTIFY;
 pub use epics::EpicFilter;
 pub use events::StoredEvent;
+pub use passes::{CredentialTerms, GrantTerms, Pass, Terms};
+pub use pauses::{Hold, Pauses};
 pub use tasks::{LiveTask, Place};
 
 use crate::plans::Tally;
@@ -50,6 +53,8 @@ pub struct Store {
 pub struct Head {
     /// Rises by one with each change.
     pub version: i64,
+    /// The version that last changed a pause, a grant or a credential.
+    pub levers: i64,
     pub last_event: i64,
     pub tally: Tally,
 }
@@ -126,9 +131,11 @@ async fn prepare(connection: &mut AnyConnection) -> sqlx::Result<()> {
 
 impl<C: Link> Reader<C> {
     pub async fn head(&mut self) -> Result<Head> {
-        let (version, last_event, tally): (_, _, String) =
-            sqlx::query_as("SELECT version, last_event, tally FROM head").fetch_one(&mut *self.0).await?;
-        Ok(Head { version, last_event, tally: serde_json::from_str(&tally)? })
+        let (version, levers, last_event, tally): (_, _, _, String) =
+            sqlx::query_as("SELECT version, levers, last_event, tally FROM head")
+                .fetch_one(&mut *self.0)
+                .await?;
+        Ok(Head { version, levers, last_event, tally: serde_json::from_str(&tally)? })
     }
 }
 
@@ -143,10 +150,15 @@ impl Change {
     }
 
     pub async fn commit(mut self) -> Result<()> {
-        let update = sqlx::query("UPDATE head SET last_event = $1, tally = $2");
+        let update = sqlx::query("UPDATE head SET last_event = $1, tally = $2, levers = $3");
         let update = update.bind(self.head.last_event).bind(serde_json::to_string(&self.head.tally)?);
-        update.execute(self.link()).await?;
+        update.bind(self.head.levers).execute(self.link()).await?;
         Ok(self.read.0.commit().await?)
+    }
+
+    fn lever_link(&mut self) -> &mut AnyConnection {
+        self.head.levers = self.head.version;
+        self.link()
     }
 
     fn link(&mut self) -> &mut AnyConnection {

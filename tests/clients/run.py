@@ -8,10 +8,11 @@ import time
 from pathlib import Path
 
 from checks.commands import confined, held_back, quick_start, works
+from checks.levers import granted
 from checks.requests import cases
 from rig import HERE, running
 
-CHECKS = {check.__name__: check for check in (quick_start, cases, works, held_back, confined)}
+CHECKS = {check.__name__: check for check in (quick_start, cases, works, held_back, confined, granted)}
 CLIENTS = ("gh", "git", "git-lfs", "curl", "node", "python3")
 
 

@@ -1,6 +1,6 @@
-//! Agents: their rights, their claims and their pauses.
+//! Agents: their rights, their claims, their budgets and the levers on them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use axum::Json;
 use axum::extract::{Path, Query};
@@ -8,6 +8,7 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::passes::GrantView;
 use super::{Plane, Who};
 use crate::admin::body::{Body, Reason};
 use crate::admin::paging::Limit;
@@ -15,7 +16,8 @@ use crate::admin::problem::{Answer, Problem};
 use crate::config::control::BUILTIN;
 use crate::governor::Control;
 use crate::plans::Signature;
-use crate::policy::{Action, Agent, Patterns};
+use crate::policy::{Action, Agent, Budget, Patterns, Usage};
+use crate::store::{GrantTerms, Hold, Pass, Pauses};
 
 #[derive(Serialize, ToSchema)]
 pub struct AgentView {
@@ -23,10 +25,31 @@ pub struct AgentView {
     is_architect: bool,
     paused: bool,
     pause: Option<Signature>,
+    quarantine: Option<Signature>,
+    grants: Vec<GrantView>,
+    /// How many minted credentials are in force.
+    credentials: usize,
+    budget: Option<BudgetView>,
     /// The tasks that it holds, as `EPIC~TASK`.
     claims: Vec<String>,
     /// None for the built-in architect, and for a paused agent that the configuration no longer has.
     rights: Option<Rights>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct BudgetView {
+    #[serde(flatten)]
+    #[schema(value_type = Object)]
+    limits: Budget,
+    /// `requests`, `writes` and `resets_at`, on the replica that answers.
+    #[schema(value_type = Object)]
+    used: Usage,
+}
+
+/// What the store has on all agents.
+struct Stored {
+    pauses: Pauses,
+    grants: Vec<Pass<GrantTerms>>,
 }
 
 /// With `defaults`, `allow` and `deny` applied.
@@ -62,11 +85,12 @@ pub struct Listing {
 #[utoipa::path(get, path = "/v1/agents", tag = "agents", operation_id = "list_agents", params(Listing),
     responses((status = OK, description = "A page", body = AgentPage)))]
 pub async fn list(control: Plane, Query(Listing { limit, cursor }): Query<Listing>) -> Answer<AgentPage> {
-    let (config, pauses) = (control.appliance.config(), control.store.read().await?.paused_agents().await?);
+    let (config, stored) = (control.appliance.config(), Stored::read(&control).await?);
+    let held = stored.pauses.agents.keys().chain(stored.pauses.quarantined.keys());
     let architect = &config.settings.planning.architect;
-    let names: BTreeSet<_> = config.policy.agents.keys().chain(pauses.keys()).chain([architect]).collect();
+    let names: BTreeSet<_> = config.policy.agents.keys().chain(held).chain([architect]).collect();
     let later = names.into_iter().filter(|name| Some(*name) > cursor.as_ref()).take(limit.to_fetch().into());
-    let mut agents = later.map(|name| view(&control, name, &pauses)).collect();
+    let mut agents = later.map(|name| view(&control, name, &stored)).collect();
     let next = limit.cut(&mut agents, |agent: &AgentView| agent.name.clone());
     Ok(Json(AgentPage { agents, next }))
 }
@@ -76,7 +100,7 @@ pub async fn list(control: Plane, Query(Listing { limit, cursor }): Query<Listin
     params(("name" = String, Path)), responses((status = OK, description = "The agent", body = AgentView)))]
 pub async fn show(control: Plane, Path(name): Path<String>) -> Answer<AgentView> {
     let agent = read(&control, &name).await?;
-    if agent.rights.is_none() && !agent.paused && name != BUILTIN {
+    if agent.rights.is_none() && !agent.paused && agent.quarantine.is_none() && name != BUILTIN {
         return Err(Problem::new(StatusCode::NOT_FOUND, format!("there is no agent {name:?}")));
     }
     Ok(agent)
@@ -93,32 +117,80 @@ pub async fn pause(
     name: Path<String>,
     Body(why): Body<Reason>,
 ) -> Answer<AgentView> {
-    control.pause(&name, &why.reason, &who.name).await?;
+    control.hold(Hold::Agent(&name), &why.reason, &who.name).await?;
     read(&control, &name).await
 }
 
 /// Resume an agent
 #[utoipa::path(post, path = "/v1/agents/{name}/resume", tag = "agents", params(("name" = String, Path)),
-    responses((status = OK, description = "The agent", body = AgentView)))]
-pub async fn resume(control: Plane, who: Who, name: Path<String>) -> Answer<AgentView> {
-    control.resume(&name, &who.name).await?;
+    request_body = Reason, responses((status = OK, description = "The agent", body = AgentView)))]
+pub async fn resume(
+    control: Plane,
+    who: Who,
+    name: Path<String>,
+    Body(why): Body<Reason>,
+) -> Answer<AgentView> {
+    control.lift(Hold::Agent(&name), &why.reason, &who.name).await?;
     read(&control, &name).await
 }
 
-async fn read(control: &Control, name: &str) -> Answer<AgentView> {
-    Ok(Json(view(control, name, &control.store.read().await?.paused_agents().await?)))
+/// Quarantine an agent
+///
+/// It is denied everything, with minted credentials too, and its open connections are closed.
+#[utoipa::path(post, path = "/v1/agents/{name}/quarantine", tag = "agents", params(("name" = String, Path)),
+    request_body = Reason, responses((status = OK, description = "The agent", body = AgentView)))]
+pub async fn quarantine(
+    control: Plane,
+    who: Who,
+    name: Path<String>,
+    Body(why): Body<Reason>,
+) -> Answer<AgentView> {
+    control.hold(Hold::Quarantine(&name), &why.reason, &who.name).await?;
+    read(&control, &name).await
 }
 
-fn view(control: &Control, name: &str, pauses: &BTreeMap<String, Signature>) -> AgentView {
+/// Lift a quarantine
+#[utoipa::path(post, path = "/v1/agents/{name}/unquarantine", tag = "agents", params(("name" = String, Path)),
+    request_body = Reason, responses((status = OK, description = "The agent", body = AgentView)))]
+pub async fn unquarantine(
+    control: Plane,
+    who: Who,
+    name: Path<String>,
+    Body(why): Body<Reason>,
+) -> Answer<AgentView> {
+    control.lift(Hold::Quarantine(&name), &why.reason, &who.name).await?;
+    read(&control, &name).await
+}
+
+impl Stored {
+    async fn read(control: &Control) -> Result<Self, Problem> {
+        let mut read = control.store.read().await?;
+        Ok(Self { pauses: read.pauses().await?, grants: read.passes(control.now()).await? })
+    }
+}
+
+async fn read(control: &Control, name: &str) -> Answer<AgentView> {
+    Ok(Json(view(control, name, &Stored::read(control).await?)))
+}
+
+fn view(control: &Control, name: &str, Stored { pauses, grants }: &Stored) -> AgentView {
     let (config, gate) = (control.appliance.config(), control.appliance.gate.load());
     let held = gate.claims().filter(|claim| claim.lease.agent == name);
+    let (agent, levers, now) = (config.policy.agents.get(name), control.appliance.levers(), control.now());
+    let budget = |agent: &Agent| {
+        Some(BudgetView { limits: agent.budget?, used: control.appliance.usage(agent, now)? })
+    };
     AgentView {
         name: name.to_owned(),
         is_architect: config.settings.planning.architect == name,
-        paused: pauses.contains_key(name),
-        pause: pauses.get(name).cloned(),
+        paused: pauses.agents.contains_key(name),
+        pause: pauses.agents.get(name).cloned(),
+        quarantine: pauses.quarantined.get(name).cloned(),
+        grants: grants.iter().filter(|grant| grant.agent == name).cloned().map(GrantView::from).collect(),
+        credentials: levers.minted.values().filter(|it| it.agent == name && now < it.expires_at).count(),
+        budget: agent.and_then(|agent| budget(agent)),
         claims: held.map(|claim| format!("{}~{}", claim.epic, claim.task)).collect(),
-        rights: config.policy.agents.get(name).map(|agent| rights(agent)),
+        rights: agent.map(|agent| rights(agent)),
     }
 }
 

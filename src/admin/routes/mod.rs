@@ -1,8 +1,11 @@
 //! The admin API's routes, by the role that each needs. The OpenAPI document is made from this table.
 
 mod agents;
+mod audit;
 mod epics;
 mod events;
+mod passes;
+mod pauses;
 mod service;
 mod tasks;
 mod views;
@@ -45,6 +48,15 @@ pub fn router(control: Arc<Control>) -> anyhow::Result<Router> {
         .routes(routes!(epics::read_plan))
         .routes(routes!(agents::list))
         .routes(routes!(agents::show))
+        .routes(routes!(audit::list))
+        .routes(routes!(audit::follow::stream))
+        .routes(routes!(audit::summary))
+        .routes(routes!(audit::head))
+        .routes(routes!(audit::show))
+        .routes(routes!(audit::explain))
+        .routes(routes!(passes::list_grants))
+        .routes(routes!(passes::list_credentials))
+        .routes(routes!(pauses::list))
         .routes(routes!(events::list))
         .routes(routes!(events::stream));
     let reviewer = Routes::new()
@@ -61,6 +73,14 @@ pub fn router(control: Arc<Control>) -> anyhow::Result<Router> {
     let admin = Routes::new()
         .routes(routes!(agents::pause))
         .routes(routes!(agents::resume))
+        .routes(routes!(agents::quarantine))
+        .routes(routes!(agents::unquarantine))
+        .routes(routes!(pauses::pause))
+        .routes(routes!(pauses::resume))
+        .routes(routes!(passes::grant))
+        .routes(routes!(passes::revoke_grant))
+        .routes(routes!(passes::mint))
+        .routes(routes!(passes::revoke_credential))
         .routes(routes!(service::reload));
 
     let guarded = needing(Role::Viewer, viewer).merge(needing(Role::Reviewer, reviewer));

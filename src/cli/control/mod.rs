@@ -3,6 +3,8 @@
 mod agent;
 pub mod client;
 mod epic;
+mod passes;
+mod pauses;
 mod service;
 pub mod table;
 
@@ -19,13 +21,28 @@ pub enum Command {
         #[command(flatten)]
         connection: Connection,
     },
-    /// List, pause and resume agents
+    /// List, pause and quarantine agents
     Agent {
         #[command(subcommand)]
         command: agent::Command,
         #[command(flatten)]
         connection: Connection,
     },
+    /// Allow what a denial refused, once or for a time
+    Grant(Box<passes::Grant>),
+    /// Mint, list and revoke short-lived logins for sandboxes
+    Credential {
+        #[command(subcommand)]
+        command: passes::Credential,
+        #[command(flatten)]
+        connection: Connection,
+    },
+    /// Deny the writes of one agent, those to one repository, or all
+    Pause(pauses::Writes),
+    /// Lift a pause
+    Resume(pauses::Writes),
+    /// List the pauses and quarantines in force
+    Pauses(Connection),
     /// Show the planning summary of a running proxy
     Status(Connection),
     /// List or follow what the control plane has done
@@ -40,6 +57,11 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Epic { command, connection } => epic::run(command, &connection.open()?),
         Command::Agent { command, connection } => agent::run(command, &connection.open()?),
+        Command::Grant(grant) => passes::grant(*grant),
+        Command::Credential { command, connection } => passes::credential(command, &connection.open()?),
+        Command::Pause(writes) => pauses::set("pause", writes),
+        Command::Resume(writes) => pauses::set("resume", writes),
+        Command::Pauses(connection) => pauses::list(&connection.open()?),
         Command::Status(connection) => service::status(&connection.open()?),
         Command::Events(events) => service::events(&events),
         Command::Config(connection) => service::config(&connection.open()?),

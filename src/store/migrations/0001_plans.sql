@@ -3,10 +3,11 @@
 -- One row. Every writing transaction starts by raising `version`, and so they run one at a time.
 CREATE TABLE head (
     version BIGINT NOT NULL,
+    levers BIGINT NOT NULL, -- the version that last changed `pauses` or `passes`
     last_event BIGINT NOT NULL,
     tally TEXT NOT NULL
 );
-INSERT INTO head VALUES (0, 0, '{"active":0,"review":0,"queued":0,"stuck":0,"escalated":0,"closed":0}');
+INSERT INTO head VALUES (0, 0, 0, '{"active":0,"review":0,"queued":0,"stuck":0,"escalated":0,"closed":0}');
 
 CREATE TABLE epics (
     id BIGINT PRIMARY KEY,
@@ -39,6 +40,16 @@ CREATE TABLE pauses (
     document TEXT NOT NULL,
     PRIMARY KEY (scope, name)
 );
+
+-- Grants and minted credentials.
+CREATE TABLE passes (
+    kind TEXT NOT NULL,
+    id TEXT NOT NULL,
+    expires BIGINT NOT NULL,
+    document TEXT NOT NULL,
+    PRIMARY KEY (kind, id)
+);
+CREATE INDEX passes_by_end ON passes (kind, expires);
 
 -- What is due when. The subject is an epic, or for a notification, an event.
 CREATE TABLE agenda (
