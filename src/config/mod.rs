@@ -4,6 +4,7 @@ mod agents;
 pub mod control;
 mod github;
 mod hosts;
+mod limits;
 mod secret;
 mod upstream;
 mod yaml;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use agents::{AgentName, AgentSettings};
 pub use github::{App, GitHub, GitHubHost};
 pub use hosts::{HostEntry, SecretHeader};
+pub use limits::Limits;
 pub use secret::SecretSource;
 pub use upstream::{HostPort, ParentProxy, Upstream};
 pub use yaml::{from_yaml, read_text, unique_keys};
@@ -45,6 +47,7 @@ pub struct Settings {
     pub secret_exempt_paths: Vec<Pattern>,
     /// The room for the history that pushes are judged against.
     pub git_cache_mb: u32,
+    pub limits: Limits,
     pub audit: crate::audit::Settings,
     pub store: control::Store,
     pub acmm_level: control::AcmmLevel,
@@ -77,7 +80,8 @@ impl Default for Settings {
             protected_labels: ["plan", "epic", "hold"].map(String::from).into(),
             secret_exempt_paths: Vec::new(),
             git_cache_mb: 10_240,
-            audit: Default::default(),
+            limits: Default::default(),
+audit: Default::default(),
             store: Default::default(),
             acmm_level: Default::default(),
             planning: Default::default(),

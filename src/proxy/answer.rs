@@ -52,11 +52,13 @@ pub async fn screen(
         return Ok(response);
     }
     let unreadable = |error| Stop::bad_gateway(format!("GitHub's answer could not be screened: {error}"));
-    let mut bytes = response.body_mut().read_all(MAX_SCREENED_BYTES).await.map_err(unreadable)?;
+    let read = exchange.memory.read_all(&exchange.live.config.settings.limits, response.body_mut(), MAX_SCREENED_BYTES).await;
+    // The request has been forwarded, so this is no denial.
+    let mut bytes = read.map_err(|full| Stop::unavailable(format!("GitHub's answer could not be held: {}", full.message), full.retry_at))?.map_err(unreadable)?;
     if !passes && !bytes.is_empty() {
         let session = exchange.session.clone();
         let inflation = if response.headers().contains_key(header::CONTENT_ENCODING) { 4 } else { 1 };
-        let _turn = session.turn_to_parse(bytes.len() * inflation).await;
+        let _turn = session.share.turn_to_parse(bytes.len() * inflation).await;
         let plain = match response.headers().get(header::CONTENT_ENCODING).map(HeaderValue::as_bytes) {
             None | Some(b"identity") => bytes.clone(),
             Some(b"gzip") => gunzip(&bytes, MAX_SCREENED_BYTES).map_err(unreadable)?,

@@ -16,6 +16,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::Session;
 use super::refusal::Stop;
+use super::shares::Held;
 use crate::appliance::{Appliance, Identity, Live};
 use crate::audit::{Id, Kind, Record, Verdict};
 use crate::inspect::Origin;
@@ -30,6 +31,8 @@ pub struct Exchange {
     pub id: Id,
     pub method: Method,
     pub uri: Uri,
+    /// The bodies that this request has in memory.
+    pub memory: Held,
     pub operation: String,
     pub accesses: Vec<Access>,
     /// Kept so that a refusal can name each ref.
@@ -70,6 +73,7 @@ impl Exchange {
         Box::new(Self {
             live: appliance.live.load_full(),
             id: appliance.audit.next_id(time),
+            memory: session.share.memory(),
             session,
             method: head.method.clone(),
             uri: head.uri.clone(),
@@ -115,6 +119,7 @@ impl Exchange {
         self.is_identified = true;
         self.credential.clone_from(&identity.agent.credential);
         levers.check_quarantine(&identity.agent)?;
+ self.session.place.as_ref().map_err(Denial::clone)?;
         Ok(identity)
     }
 

@@ -9,6 +9,13 @@ use crate::config::HostPort;
 use crate::policy::Denial;
 use crate::upstream::{Body, Route, Wire};
 
+pub const MAX_BYTES: usize = 64 << 10;
+
+pub fn check_size(headers: &HeaderMap) -> Result<(), Denial> {
+    let bytes: usize = headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
+    if bytes > MAX_BYTES { Err(Denial::too_large("the size of the headers", MAX_BYTES)) } else { Ok(()) }
+}
+
 fn is_hop_by_hop(name: &HeaderName) -> bool {
     matches!(
         name.as_str(),

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, header};
 
-use super::Session;
+use super::exchange::Exchange;
 use crate::policy::Denial;
 use crate::resolve::{Call, Intake, Site, push};
 use crate::upstream::{Body, ReadError, gunzip};
@@ -13,13 +13,14 @@ const UPLOAD_BYTES_SCANNED: usize = 1 << 20;
 
 /// Leaves `body` and `headers` as they are to be sent, and gives the number of bytes read.
 pub async fn read(
-    session: &Session,
+    exchange: &mut Exchange,
     call: &mut Call<'_>,
     site: Site,
     headers: &mut HeaderMap,
     body: &mut Body,
 ) -> Result<usize, Denial> {
-    let intake = call.intake();
+    let Exchange { session, live, memory, .. } = exchange;
+    let (intake, limits) = (call.intake(), &live.config.settings.limits);
     let encoding = headers
         .remove(header::CONTENT_ENCODING)
         .filter(|encoding| !encoding.as_bytes().eq_ignore_ascii_case(b"identity"));
@@ -34,18 +35,25 @@ pub async fn read(
             return Ok(0);
         }
         Intake::Json if is_gzip => {
-            let packed = body.read_all(MAX_JSON_BYTES).await?;
-            let _turn = session.turn_to_parse(usize::MAX).await;
-            gunzip(&packed, MAX_JSON_BYTES)?
+            let packed = memory.read_all(limits, body, MAX_JSON_BYTES).await??;
+            let _turn = session.share.turn_to_parse(usize::MAX).await;
+            let plain = gunzip(&packed, MAX_JSON_BYTES)?;
+ memory.add_bytes(limits, plain.len())?;
+ plain
         }
         _ if encoding.is_some() => {
             return Err(Denial::malformed(
                 "this body cannot be judged in its Content-Encoding; send it plain",
             ));
         }
-        Intake::Json => body.read_all(MAX_JSON_BYTES).await?,
-        Intake::Upload => body.read_until(usize::MAX, |start| start.len() >= UPLOAD_BYTES_SCANNED).await?,
-        Intake::Push => push_commands(body).await?,
+        Intake::Json => memory.read_all(limits, body, MAX_JSON_BYTES).await??,
+        Intake::Upload => memory.read(limits, body, usize::MAX, |start| start.len() >= UPLOAD_BYTES_SCANNED).await??,
+        Intake::Push => {
+            let mut offset = 0;
+            // A fault in the packets ends the reading too; parsing then reports it.
+            let is_enough = |received: &[u8]| push::skip_commands(received, &mut offset).unwrap_or(true);
+            memory.read(limits, body, push::MAX_COMMAND_BYTES, is_enough).await??
+        }
     };
     if intake == Intake::Json {
         // It was judged as JSON, so GitHub must not read it as a form.
@@ -57,7 +65,7 @@ pub async fn read(
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(kind));
     }
     let length = bytes.len();
-    let _turn = session.turn_to_parse(length).await;
+    let _turn = session.share.turn_to_parse(length).await;
     let judged = call.read(bytes)?;
     if call.push().is_some_and(|push| push.changes.is_empty()) {
         // git's probe before a large push. Nothing may ride along behind it.
@@ -66,15 +74,6 @@ pub async fn read(
         body.unread(judged);
     }
     Ok(length)
-}
-
-async fn push_commands(body: &mut Body) -> Result<Bytes, ReadError> {
-    let mut offset = 0;
-    // A fault in the packets ends the reading too; parsing then reports it.
-    body.read_until(push::MAX_COMMAND_BYTES, |received| {
-        push::skip_commands(received, &mut offset).unwrap_or(true)
-    })
-    .await
 }
 
 impl From<ReadError> for Denial {

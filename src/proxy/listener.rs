@@ -23,7 +23,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use super::exchange::Logged;
-use super::{Proxy, Session, pipeline, sessions, tunnel};
+use super::{Proxy, Session, pipeline, tunnel};
 use crate::appliance::Login;
 use crate::config::HostPort;
 use crate::upstream::Body;
@@ -35,7 +35,8 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
 pub async fn serve(proxy: Proxy, listener: TcpListener) -> anyhow::Result<()> {
     let proxy = Arc::new(proxy);
     let shutdown = proxy.appliance.shutdown.clone();
-    tokio::spawn(sessions::cut_the_quarantined(proxy.clone()));
+    let watcher = proxy.clone();
+    tokio::spawn(async move { watcher.shares.cut_the_quarantined(&watcher.appliance).await });
     let mut server = auto::Builder::new(TokioExecutor::new());
     server.http1().title_case_headers(true).timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT);
     let port = hudsucker::Proxy::builder()
@@ -75,12 +76,15 @@ impl HttpHandler for Handler {
             [("http", 80), ("https", 443)].into_iter().find(|(known, _)| *known == scheme)
         });
         let login = request.headers().get(header::PROXY_AUTHORIZATION).and_then(Login::parse);
-        let agent =
-            login.as_ref().filter(|login| self.0.appliance.config().policy.agents.contains_key(&login.name));
-        let (cut, lane) = agent.map(|login| self.0.switches.of(&login.name)).unwrap_or_default();
+        // Only a login that is right counts against its agent. Whether it still is, each request checks.
+        let live = self.0.appliance.live.load_full();
+        let agent = login.as_ref().filter(|login| live.identify(login, &self.0.appliance.levers(), jiff::Timestamp::now()).is_some());
+        let share = self.0.shares.of(agent.map_or("", |login| &login.name));
+        let cut = share.cut();
         let session = Session {
             cut: cut.clone(),
-            lane,
+            place: share.connection(&live.config.settings.limits),
+            share,
             proxy: self.0.clone(),
             client: context.client_addr,
             login,

@@ -12,7 +12,8 @@ mod listener;
 mod pass_through;
 mod pipeline;
 mod refusal;
-mod sessions;
+mod session;
+mod shares;
 mod signed_urls;
 mod to_github;
 mod to_host;
@@ -29,7 +30,8 @@ use crate::appliance::Appliance;
 use crate::inspect::Inspector;
 use crate::resolve::AGENT_API_HOST;
 use anyhow::Context;
-use sessions::{Session, Switches};
+use session::Session;
+use shares::Shares;
 use signed_urls::SignedUrls;
 
 pub struct Proxy {
@@ -37,7 +39,7 @@ pub struct Proxy {
     authority: Authority,
     agent_api: AgentApi,
     signed_urls: SignedUrls,
-    switches: Switches,
+    shares: Shares,
     inspector: Inspector,
     /// What a shutdown waits for.
     tunnels: TaskTracker,
@@ -60,7 +62,7 @@ impl Proxy {
             authority,
             agent_api,
             signed_urls: SignedUrls::default(),
-            switches: Switches::default(),
+            shares: Shares::default(),
             inspector,
             tunnels: TaskTracker::new(),
         })

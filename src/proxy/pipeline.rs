@@ -40,6 +40,7 @@ async fn serve(exchange: &mut Exchange, head: Parts, body: &mut Body) -> Result<
     let identity = exchange.identify()?;
     let agent = &identity.agent;
     let target = session.target()?;
+    headers::check_size(&head.headers)?;
     check_one_destination(&session, target, &head)?;
     if target.host == AGENT_API_HOST {
         return Box::pin(call_agent_api(exchange, agent, Request::from_parts(head, std::mem::take(body))))

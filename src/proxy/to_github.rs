@@ -28,7 +28,7 @@ pub async fn serve(
         headers::keep_for_github(&mut head.headers)?;
     }
     exchange.bytes_in =
-        intake::read(&exchange.session, &mut call, site, &mut head.headers, body).await? as u64;
+        intake::read(exchange, &mut call, site, &mut head.headers, body).await? as u64;
     exchange.operation = exchange.live.scanner.blank_out(call.operation()).into_owned();
     exchange.push = call.push().cloned();
     if !matches!(call.intake(), Intake::Discard | Intake::Stream) {
@@ -50,6 +50,7 @@ pub async fn serve(
         Screen::Rest if permit.anonymous() => Screen::Through,
         screen => screen,
     };
+    drop(call);
     answer::prepare(&screen, &mut head.headers);
     let response = forward(exchange, &permit, &identity, site, head, std::mem::take(body)).await?;
     answer::screen(exchange, &identity.agent, screen, response).await
@@ -62,7 +63,7 @@ async fn resolve(exchange: &mut Exchange, identity: &Identity, call: &Call<'_>) 
     loop {
         let (live, mut accesses) = (&exchange.live, Vec::new());
         let context = Context { agent: &agent, host: &live.api.host, secrets: &live.scanner, facts: &facts };
-        let turn = exchange.session.turn_to_parse(exchange.bytes_in as usize).await;
+        let turn = exchange.session.share.turn_to_parse(exchange.bytes_in as usize).await;
         let questions =
             call.resolve(context, &mut accesses, |so_far| exchange.decide(&identity.agent, so_far));
         drop(turn);

@@ -20,7 +20,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::exchange::{Exchange, Logged};
 use super::refusal::{self, Stop};
-use super::{AGENT_API_HOST, Session, pass_through, pipeline};
+use super::{AGENT_API_HOST, Session, headers, pass_through, pipeline};
 use crate::policy::{Access, Denial};
 use crate::upstream::{Body, BoxError, Idle};
 
@@ -155,5 +155,5 @@ async fn serve_http2(
     session: Session,
     stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
 ) -> Result<(), BoxError> {
-    drive!(http2::Builder::new(TokioExecutor::new()).max_concurrent_streams(MAX_STREAMS), session, stream)
+    drive!(http2::Builder::new(TokioExecutor::new()).max_concurrent_streams(MAX_STREAMS).max_header_list_size(2 * headers::MAX_BYTES as u32), session, stream)
 }
