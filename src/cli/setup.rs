@@ -1,8 +1,0 @@
-//! Commands.
-
-#[derive(clap::Subcommand)]
-pub enum Command {}
-
-pub fn run(command: Command) -> anyhow::Result<std::process::ExitCode> {
-    match command {}
-}

@@ -1,0 +1,74 @@
+//! `repogate doctor`: what would keep a configuration from working. It changes nothing.
+
+mod github;
+mod machine;
+mod width;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use crate::config::Config;
+use crate::text::printable;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The configuration file
+    #[arg(long, value_name = "FILE", default_value = "repogate.yaml")]
+    config: PathBuf,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+}
+
+enum Finding {
+    Fine(String),
+    Warning(String),
+}
+
+#[derive(Default)]
+struct Report {
+    warnings: usize,
+    failures: usize,
+}
+
+impl Report {
+    /// Printed at once, since the next check may wait on the network.
+    fn add(&mut self, topic: &str, finding: anyhow::Result<Finding>) {
+        let (mark, text) = match finding {
+            Ok(Finding::Fine(text)) => ("ok", text),
+            Ok(Finding::Warning(text)) => {
+                self.warnings += 1;
+                ("warn", text)
+            }
+            Err(error) => {
+                self.failures += 1;
+                ("FAIL", format!("{error:#}"))
+            }
+        };
+        let _ = writeln!(std::io::stdout(), "{mark:<5} {topic}: {}", printable(&text));
+    }
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let config = Config::load(&args.config)?;
+    let mut report = Report::default();
+    report.add("policy", Ok(Finding::Fine(format!("valid, version {}", config.version))));
+    for warning in config.warnings() {
+        report.add("policy", Ok(Finding::Warning(warning)));
+    }
+    for (key, source) in config.secret_sources() {
+        report.add(&key, config.secret(source).map(|_| Finding::Fine("readable".into())));
+    }
+    report.add("state_dir", machine::state_folder(&config));
+    report.add("ca", machine::authority(&config));
+    report.add("listen", machine::port(config.settings.listen));
+    report.add("admin.listen", machine::port(config.settings.admin.listen));
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        report.add("store", machine::store(&config).await);
+        github::check(&config, &mut report).await;
+    });
+    let Report { warnings, failures } = report;
+    let _ = writeln!(std::io::stdout(), "\nfailures: {failures}, warnings: {warnings}");
+    Ok(ExitCode::from(u8::from(failures > 0 || args.strict && warnings > 0)))
+}
