@@ -7,6 +7,7 @@ RUN cargo build --release --locked && deploy/container/rootfs.sh target/release/
 FROM scratch
 COPY --from=build /rootfs /
 COPY --from=build --chown=65532:65532 /rootfs/var/lib/repogate /var/lib/repogate
+ENV PATH=/usr/local/bin:/usr/bin
 USER 65532:65532
 VOLUME /var/lib/repogate
 WORKDIR /etc/repogate

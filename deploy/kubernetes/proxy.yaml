@@ -71,6 +71,6 @@ spec:
     - metadata: {name: state}
       spec:
         accessModes: [ReadWriteOnce]
-        # Above `audit.max_size`.
+        # `audit.max_size`, and room for the cache of repositories.
         resources:
-          requests: {storage: 12Gi}
+          requests: {storage: 30Gi}

@@ -24,7 +24,7 @@ pub struct Args {
     /// The configuration whose `state_dir` holds the log
     #[arg(long, short, value_name = "FILE", global = true)]
     config: Option<PathBuf>,
-    /// The state folder itself [default: state]
+    /// The state folder itself [default: ./state if it is there, or that of `serve --repo`]
     #[arg(long, value_name = "DIR", global = true, conflicts_with = "config")]
     state_dir: Option<PathBuf>,
     #[arg(long, value_enum, ignore_case = true, default_value_t, global = true)]
@@ -71,7 +71,10 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     }
     let state_dir = match &args.config {
         Some(file) => Config::load(file)?.state_dir(),
-        None => args.state_dir.clone().unwrap_or_else(|| Settings::default().state_dir),
+        None => {
+            let here = Some(Settings::default().state_dir).filter(|folder| folder.join("audit").is_dir());
+            args.state_dir.clone().or(here).map_or_else(super::one_agent::default_state_dir, Ok)?
+        }
     };
     let folder = state_dir.join("audit");
     anyhow::ensure!(

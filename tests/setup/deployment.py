@@ -28,7 +28,11 @@ class Deployment(unittest.TestCase):
 
     def shell(self, script: str, *wrapper: str) -> str:
         variables = {"PATH": os.environ["PATH"] + ":/usr/sbin", "TOP": str(TOP), "TOKEN": TOKEN}
-        variables |= {"REPOGATE": str(self.rig.binary), "MOCK": str(self.rig.port), "ROOTS": str(self.rig.hub.ca)}
+        variables |= {
+            "REPOGATE": str(self.rig.binary),
+            "MOCK": str(self.rig.port),
+            "ROOTS": str(self.rig.hub.ca),
+        }
         ended = subprocess.run(
             [*wrapper, "bash", "-c", PRELUDE + script],
             cwd=tempfile.mkdtemp(dir=self.rig.work),
@@ -55,17 +59,23 @@ class Deployment(unittest.TestCase):
             chmod 440 secrets/*; mkdir -p state root/{run/secrets/repogate,proc,dev}
             cp "$ROOTS" root/etc/repogate/mock.pem
             { sed -E 's/0.0.0.0:312[89]/127.0.0.1:0/' "$TOP/deploy/kubernetes/repogate.yaml"
-              echo "upstream: {ca_file: mock.pem, connect_to: {'api.github.com:443': '127.0.0.1:$MOCK'}}"
+              echo "upstream: {ca_file: mock.pem, connect_to:"
+              echo "  {'api.github.com:443': '127.0.0.1:$MOCK', 'github.com:443': '127.0.0.1:$MOCK'}}"
             } >root/etc/repogate/repogate.yaml
             image=(bwrap --unshare-user --uid 65532 --gid 65532 --unshare-pid --die-with-parent --clearenv
               --ro-bind root / --proc /proc --dev /dev --ro-bind secrets /run/secrets/repogate
-              --bind state /var/lib/repogate --chdir /etc/repogate /usr/local/bin/repogate)
+              --bind state /var/lib/repogate --chdir /etc/repogate --setenv PATH /usr/local/bin:/usr/bin
+              repogate)
             "${image[@]}" serve --config repogate.yaml >log 2>&1 &
             trap 'kill $!; cat log >&2' EXIT
             await grep -q '^admin: ' log
             "${fetch[@]}" --fail --insecure "https://$(sed -n 's/^admin: //p' log)"/{readyz,healthz}
-            eval "$("${image[@]}" env worker --proxy "$(sed -n 's/^proxy: //p' log)" --ca "$PWD/secrets/ca.pem")"
-            "${fetch[@]}" --write-out '%{http_code} ' -o one -o two https://api.github.com/repos/acme/{widgets,secrets}
+            proxy=$(sed -n 's/^proxy: //p' log)
+            eval "$("${image[@]}" env worker --proxy "$proxy" --ca "$PWD/secrets/ca.pem")"
+            git clone https://github.com/acme/widgets; date >widgets/note; git -C widgets add note
+            git -C widgets -c user.name=Agent -c user.email=agent@example.com commit -m Note
+            git -C widgets push origin HEAD:agent/note
+            "${fetch[@]}" -w '%{http_code} ' -o 1 -o 2 https://api.github.com/repos/acme/{widgets,secrets}
             """
         )
         self.assertRegex(output, "200 403 $")

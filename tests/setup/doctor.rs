@@ -3,8 +3,8 @@ use std::net::TcpListener;
 use serde_json::json;
 
 use crate::support::github::TOKEN;
-use crate::support::{Reply, Setup};
-use crate::{assert_says, repogate, setup};
+use crate::support::{Ran, Reply, Setup};
+use crate::{assert_says, command, repogate, setup};
 
 fn token_with(setup: &Setup, scopes: &'static str, repos: &'static [&str]) {
     let listed: Vec<_> = repos.iter().map(|name| json!({"full_name": name})).collect();
@@ -61,6 +61,7 @@ fn each_fault_is_named_in_one_pass() {
         "acme/gone: GitHub answered 404",
     ]);
 
+    Ran::of(command(&setup, "doctor").env("PATH", "/nowhere")).assert_fails_saying(&["FAIL  git:"]);
     setup.github.script(|_| Some(Reply::error(401, "Bad credentials")));
     repogate(&setup, "doctor").assert_fails_saying(&["FAIL  github.token: GitHub refuses it"]);
     setup.write("upstream-ca.pem", setup.read("state/ca.pem"));

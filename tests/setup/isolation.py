@@ -4,7 +4,6 @@ import fcntl
 import os
 import pty
 import select
-import shutil
 import signal
 import socket
 import subprocess
@@ -140,7 +139,9 @@ class Isolation(unittest.TestCase):
 
     def test_the_token_can_come_from_ghs_own_store(self) -> None:
         del self.variables["GH_TOKEN"]
-        account = f"github.com:\n  user: a\n  oauth_token: {TOKEN}\n  users: {{a: {{oauth_token: {TOKEN}}}}}\n"
+        account = (
+            f"github.com:\n  user: a\n  oauth_token: {TOKEN}\n  users: {{a: {{oauth_token: {TOKEN}}}}}\n"
+        )
         self.write(".config/gh/hosts.yml", account)
         self.write(".config/gh/config.yml", "version: 1\n")
         self.assertNotIn(TOKEN, self.inside("gh issue view 1; env; test ! -e ~/.config/gh/hosts.yml"))
@@ -228,7 +229,7 @@ print("got", open("/dev/tty").readline()); time.sleep(0.5)""",
         )
         ours, theirs = pty.openpty()
         self.addCleanup(os.close, ours)
-        line = [shutil.which("setsid") or "", "--ctty", *self.line("exec /usr/bin/python3 on_terminal.py")]
+        line = ["setsid", "--ctty", *self.line("exec /usr/bin/python3 on_terminal.py")]
         process = subprocess.Popen(
             line, cwd=self.clone, env=self.variables, stdin=theirs, stdout=theirs, stderr=theirs
         )

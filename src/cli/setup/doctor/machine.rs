@@ -12,6 +12,7 @@ use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Connection, PgConnection};
 
 use super::Finding::{self, Fine, Warning};
+use crate::cli::setup::host;
 use crate::config::{Config, read_text};
 use crate::proxy::Authority;
 
@@ -49,6 +50,17 @@ pub fn authority(config: &Config) -> anyhow::Result<Finding> {
     } else {
         Fine(format!("fits its key, and lasts {days} more days"))
     })
+}
+
+/// The proxy looks into pushes with it.
+pub fn git() -> anyhow::Result<Finding> {
+    let said = host::ask("git", &["version"]).context("not on PATH, so pushes will fail")?;
+    let version = said.trim_start_matches("git version ");
+    let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
+    ensure!(*numbers >= [2, 39][..], "{version} is too old; pushes need 2.39 or later");
+    let helper = host::ask("git", &["--exec-path"]).unwrap_or_default() + "/git-remote-http";
+    ensure!(host::is_executable(helper.as_ref()), "{helper} is missing, so pushes will fail");
+    Ok(Fine(version.into()))
 }
 
 pub fn port(address: SocketAddr) -> anyhow::Result<Finding> {

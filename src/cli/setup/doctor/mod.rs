@@ -62,6 +62,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     report.add("state_dir", machine::state_folder(&config));
     report.add("ca", machine::authority(&config));
+    report.add("git", machine::git());
     report.add("listen", machine::port(config.settings.listen));
     report.add("admin.listen", machine::port(config.settings.admin.listen));
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {

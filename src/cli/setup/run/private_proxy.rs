@@ -116,7 +116,7 @@ impl Drop for RunFolder {
         let has_log = self.0.join("audit").exists();
         for entry in self.0.read_dir().into_iter().flatten().flatten() {
             if !has_log || !matches!(entry.file_name().to_str(), Some("audit" | "repogate.yaml")) {
-                let _ = std::fs::remove_file(entry.path());
+                let _ = std::fs::remove_file(entry.path()).or_else(|_| std::fs::remove_dir_all(entry.path()));
             }
         }
         let _ = std::fs::remove_dir(&self.0);
