@@ -3,6 +3,7 @@
 use crate::cases::{Trial, check, packet, request};
 use crate::rig;
 use crate::support::github::world::OID;
+use crate::support::tls::client_config;
 use crate::support::{Sandbox, WIDGETS, gzip};
 
 #[test]
@@ -152,4 +153,16 @@ fn what_an_agent_sent_cannot_drive_the_terminal_that_shows_the_denial() {
             "{written:?} gave {text:?}"
         );
     }
+}
+
+/// Over HTTP/2, git with libcurl 7.88 can hang at the end of a large push when the proxy is busy.
+#[test]
+fn git_is_steered_to_http1() {
+    let rig = rig();
+    let agent = rig.agent("prs");
+    let mut config = (*client_config(&agent.ca_pem, "h2")).clone();
+    config.alpn_protocols.push(b"http/1.1".into());
+    let mut tls = rustls::ClientConnection::new(config.into(), "github.com".try_into().unwrap()).unwrap();
+    tls.complete_io(&mut agent.tunnel("github.com:443").unwrap()).unwrap();
+    assert_eq!(tls.alpn_protocol().map(String::from_utf8_lossy).as_deref(), Some("http/1.1"));
 }
