@@ -58,10 +58,9 @@ impl Exchange {
         Self { enforced: Enforced::Denied("repo-not-allowed"), ..asked }
     }
 
-    pub fn new_issue() -> Self {
-        let body = |serial| {
-            json!({"title": format!("Crash {serial}"), "body": shapes::prose(500)}).to_string().into()
-        };
+    pub fn new_issue(length: u32) -> Self {
+        let text = shapes::prose(length);
+        let body = move |serial| json!({"title": format!("Crash {serial}"), "body": text}).to_string().into();
         Self { path: "/repos/acme/widgets/issues", body: Some(Box::new(body)), ..Self::issue() }
     }
 
@@ -72,9 +71,10 @@ impl Exchange {
     }
 
     /// Its last event comes from a forbidden repository, so an answer that was not screened shows.
-    pub fn timeline() -> Self {
-        let ending_with =
-            |source| (0..30).map(shapes::timeline_event).chain([shapes::cross_reference(source)]).collect();
+    pub fn timeline(events: u32) -> Self {
+        let ending_with = |source| {
+            (0..events).map(shapes::timeline_event).chain([shapes::cross_reference(source)]).collect()
+        };
         let path = "/repos/acme/widgets/issues/{n}/timeline?per_page=100";
         let asked = Self::get(path, &ending_with(shapes::issue("acme/secrets", 1)));
         Self { gzip: true, enforced: Enforced::Screened(ending_with(Value::Null)), ..asked }
@@ -85,14 +85,9 @@ impl Exchange {
         Self::graphql(move |_| query.clone(), shapes::graph_issue())
     }
 
-    pub fn unique_query() -> Self {
-        let query = |serial| issue_query(&format!("Issue{serial}"), ISSUE_FIELDS);
-        Self::graphql(query, shapes::graph_issue())
-    }
-
-    /// Never repeated, and some 30 KB long.
-    pub fn heavy_query() -> Self {
-        let fields = vec![ISSUE_FIELDS; 50].join(",");
+    /// Never repeated. Each copy of the fields adds 600 bytes.
+    pub fn unique_query(copies: usize) -> Self {
+        let fields = vec![ISSUE_FIELDS; copies].join(",");
         Self::graphql(move |serial| issue_query(&format!("Issue{serial}"), &fields), shapes::graph_issue())
     }
 
@@ -118,6 +113,18 @@ impl Exchange {
             body: Some(Box::new(move |_| asset.clone())),
             body_type: BINARY,
             ..asked
+        }
+    }
+
+    /// A push that repogate must refuse for its size.
+    pub fn oversized_push(body: Bytes) -> Self {
+        Self {
+            host: "github.com",
+            path: "/acme/widgets.git/git-receive-pack",
+            body: Some(Box::new(move |_| body.clone())),
+            body_type: "application/x-git-receive-pack-request",
+            enforced: Enforced::Denied("too-large"),
+            ..Self::issue()
         }
     }
 

@@ -7,9 +7,13 @@ mod footprint;
 mod git;
 mod origin;
 mod process;
+mod push;
+mod remote;
 mod report;
 mod shapes;
+mod soak;
 mod stock;
+mod tenfold;
 mod throughput;
 mod workloads;
 
@@ -28,7 +32,7 @@ use workloads::{Job, Workload};
 #[derive(Parser)]
 #[command(bin_name = "cargo bench --bench proxy --")]
 struct Options {
-    /// What to measure [default: everything]
+    /// What to measure [default: everything but `soak`]
     workloads: Vec<Workload>,
     /// Seconds in each round
     #[arg(long, default_value = "2", value_parser = seconds)]
@@ -48,6 +52,12 @@ struct Options {
     /// Size of the repository that `git` pushes and clones
     #[arg(long, default_value_t = 1024, value_parser = clap::value_parser!(u32).range(1..))]
     git_megabytes: u32,
+    /// Commits, and files, in the repository that `push` pushes to
+    #[arg(long, default_value_t = 50_000, value_parser = clap::value_parser!(u32).range(1..))]
+    push_commits: u32,
+    /// Length of `soak`
+    #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u16).range(5..))]
+    soak_minutes: u16,
     /// cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -94,12 +104,13 @@ fn main() -> anyhow::Result<()> {
 
 async fn run(bench: &Bench) -> anyhow::Result<()> {
     report::preamble(bench)?;
-    let chosen = match bench.options.workloads.as_slice() {
-        [] => clap::ValueEnum::value_variants(),
-        chosen => chosen,
-    };
+    let mut chosen = bench.options.workloads.clone();
+    if chosen.is_empty() {
+        let all: &[Workload] = clap::ValueEnum::value_variants();
+        chosen.extend(all.iter().filter(|workload| !matches!(workload, Workload::Soak)));
+    }
     let mut failures = 0;
-    for workload in chosen {
+    for workload in &chosen {
         let mut entrants = workload.entrants();
         entrants.retain(|entrant| bench.options.contenders.contains(&entrant.contender));
         writeln!(stdout(), "\n{}\n", workload.title())?;
@@ -112,6 +123,9 @@ async fn run(bench: &Bench) -> anyhow::Result<()> {
             Job::Idle => footprint::idle(bench, &entrants).await,
             Job::Startup => footprint::startup(bench, &entrants).await,
             Job::Git => git::measure(bench, &entrants).await,
+            Job::Push => push::measure(bench).await,
+            Job::Tenfold => tenfold::measure(bench).await,
+            Job::Soak => soak::measure(bench).await,
         };
         match table {
             Ok(table) => table.print()?,

@@ -83,24 +83,55 @@ impl Server {
         log.lines().skip(log.lines().count().saturating_sub(8)).collect::<Vec<_>>().join("\n")
     }
 
-    /// User and kernel time of all its threads, past and present.
+    /// User and kernel time of all its threads, and of the children that have ended.
     pub fn cpu(&self) -> anyhow::Result<Duration> {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.child.id()))?;
         let (_, after_name) = stat.rsplit_once(") ").context("a process without a name")?;
-        let ticks = after_name.split(' ').skip(11).take(2).map(str::parse::<u32>).sum::<Result<u32, _>>()?;
+        let ticks = after_name.split(' ').skip(11).take(4).map(str::parse::<u32>).sum::<Result<u32, _>>()?;
         Ok(TICK * ticks)
     }
 
     pub fn resident_megabytes(&self) -> anyhow::Result<f64> {
-        self.megabytes("VmRSS")
+        megabytes(self.child.id(), "VmRSS")
     }
 
     pub fn peak_megabytes(&self) -> anyhow::Result<f64> {
-        self.megabytes("VmHWM")
+        megabytes(self.child.id(), "VmHWM")
     }
 
-    fn megabytes(&self, field: &str) -> anyhow::Result<f64> {
-        Ok(status_field(self.child.id(), field)?.trim_end_matches(" kB").parse::<f64>()? / 1024.0)
+    /// The most that it and its descendants were seen to hold together during `work`.
+    pub async fn family_peak<T>(
+        &self,
+        work: impl Future<Output = anyhow::Result<T>>,
+    ) -> anyhow::Result<(T, f64)> {
+        let (mut work, mut peak) = (std::pin::pin!(work), 0.0_f64);
+        loop {
+            // A child may end between being listed and being read.
+            let sizes = family(self.child.id()).into_iter().filter_map(|pid| megabytes(pid, "VmRSS").ok());
+            peak = peak.max(sizes.sum());
+            if let Ok(outcome) = tokio::time::timeout(TICK, &mut work).await {
+                return Ok((outcome?, peak));
+            }
+        }
+    }
+
+    /// Waits until it has had no child for a while.
+    pub async fn childless(&self) {
+        let mut last_seen = Instant::now();
+        while last_seen.elapsed() < 20 * TICK {
+            tokio::time::sleep(TICK).await;
+            if family(self.child.id()).len() > 1 {
+                last_seen = Instant::now();
+            }
+        }
+    }
+
+    pub fn open_files(&self) -> anyhow::Result<usize> {
+        Ok(fs::read_dir(format!("/proc/{}/fd", self.child.id()))?.count())
+    }
+
+    pub fn reload(&self) -> anyhow::Result<()> {
+        Ok(rustix::process::kill_process(Pid::from_child(&self.child), Signal::HUP)?)
     }
 }
 
@@ -117,6 +148,20 @@ impl Drop for Server {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+/// A process and its descendants, less those that still share their parent's memory on the way to `exec`.
+fn family(pid: u32) -> Vec<u32> {
+    let program = |pid: u32| fs::read(format!("/proc/{pid}/cmdline")).ok();
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let listed: String =
+        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    let children = listed.split_whitespace().filter_map(|child| child.parse().ok());
+    children.filter(|child| program(*child) != program(pid)).flat_map(family).chain([pid]).collect()
+}
+
+fn megabytes(pid: u32, field: &str) -> anyhow::Result<f64> {
+    Ok(status_field(pid, field)?.trim_end_matches(" kB").parse::<f64>()? / 1024.0)
 }
 
 fn status_field(pid: u32, name: &str) -> anyhow::Result<String> {

@@ -95,9 +95,7 @@ impl Runner {
         for (index, (stream, client)) in streams.iter().zip(&self.clients).enumerate() {
             opening.extend((0..stream.connections).map(|number| async move {
                 let credentials = self.proxy.credentials(index, number);
-                let connection = client.warm_connection(&credentials).await?;
-                let (client, reconnect, pace) = (client.clone(), stream.reconnect, stream.pace);
-                anyhow::Ok((index, Caller { client, connection, credentials, reconnect, pace }))
+                anyhow::Ok((index, Caller::open(client.clone(), stream, credentials).await?))
             }));
         }
         let callers = try_join_all(opening).await?;
@@ -127,7 +125,7 @@ impl Runner {
     }
 }
 
-struct Caller {
+pub struct Caller {
     client: Arc<Client>,
     connection: Connection,
     credentials: String,
@@ -136,8 +134,13 @@ struct Caller {
 }
 
 impl Caller {
+    pub async fn open(client: Arc<Client>, stream: &Stream, credentials: String) -> anyhow::Result<Self> {
+        let connection = client.warm_connection(&credentials).await?;
+        Ok(Self { client, connection, credentials, reconnect: stream.reconnect, pace: stream.pace })
+    }
+
     /// Gives each request's latency in milliseconds.
-    async fn call_until(&mut self, end: Instant) -> anyhow::Result<Vec<f64>> {
+    pub async fn call_until(&mut self, end: Instant) -> anyhow::Result<Vec<f64>> {
         let mut ticks = self.pace.map(|pace| {
             // Out of step with the other connections, as separate clients are.
             let mut ticks =

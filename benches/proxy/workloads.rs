@@ -49,6 +49,12 @@ pub enum Workload {
     Startup,
     /// A large push and clone with real git
     Git,
+    /// Small pushes to a large repository, with and without the proxy, and packs that inflate hugely
+    Push,
+    /// Time and memory for requests and answers of ten times the usual size
+    Tenfold,
+    /// Memory and open files under a long, light load of every kind
+    Soak,
 }
 
 pub enum Job {
@@ -56,6 +62,9 @@ pub enum Job {
     Idle,
     Startup,
     Git,
+    Push,
+    Tenfold,
+    Soak,
 }
 
 impl Workload {
@@ -72,21 +81,24 @@ impl Workload {
             Self::RestPaced => Stream { pace: Some(Duration::from_millis(8)), ..issue() },
             Self::Pull => Stream::new(Exchange::pull_request()),
             Self::Graphql => Stream::new(Exchange::repeated_query()),
-            Self::GraphqlUnique => Stream::new(Exchange::unique_query()),
+            Self::GraphqlUnique => Stream::new(Exchange::unique_query(1)),
             Self::GraphqlDoors => Stream::new(Exchange::query_with_doors()),
-            Self::List => Stream::new(Exchange::timeline()),
+            Self::List => Stream::new(Exchange::timeline(30)),
             Self::Handshake => Stream { reconnect: true, ..issue() },
             Self::Download => Stream { connections: 8, ..Stream::new(Exchange::download()) },
             Self::Upload => Stream { connections: 8, ..Stream::new(Exchange::upload()) },
             Self::Denials => Stream { connections: 256, ..Stream::new(Exchange::forbidden_issue()) },
-            Self::Writes => Stream { connections: 256, ..Stream::new(Exchange::new_issue()) },
+            Self::Writes => Stream { connections: 256, ..Stream::new(Exchange::new_issue(500)) },
             Self::Neighbour => {
                 let quiet = Stream { connections: 1, pace: Some(Duration::from_millis(5)), ..issue() };
-                return Job::Throughput(vec![quiet, Stream::new(Exchange::heavy_query())]);
+                return Job::Throughput(vec![quiet, Stream::new(Exchange::unique_query(50))]);
             }
             Self::Idle => return Job::Idle,
             Self::Startup => return Job::Startup,
             Self::Git => return Job::Git,
+            Self::Push => return Job::Push,
+            Self::Tenfold => return Job::Tenfold,
+            Self::Soak => return Job::Soak,
         };
         Job::Throughput(vec![stream])
     }
@@ -98,7 +110,7 @@ impl Workload {
         let crowded = Entrant { many_agents: true, ..repogate };
         match self {
             Self::RestH2 => vec![repogate, hudsucker],
-            Self::Denials => vec![repogate],
+            Self::Denials | Self::Push | Self::Tenfold | Self::Soak => vec![repogate],
             Self::Agents => vec![crowded, repogate],
             Self::TwoCores => vec![Entrant { two_cores: true, ..repogate }, repogate],
             Self::Idle | Self::Startup => vec![repogate, crowded, hudsucker, squid],
