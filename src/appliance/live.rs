@@ -114,6 +114,23 @@ impl Live {
         Ok(Self { config: Arc::new(config), api, shared_credential, copilot, scanner, headers, identities })
     }
 
+    /// Keeps the credentials that a reload has not changed, with their App tokens and GitHub's orders to wait.
+    pub fn after(mut self, earlier: &Self) -> Self {
+        let keep = |new: &mut Arc<Credential>, old: &Arc<Credential>| {
+            if new.is_same(old) && self.api.host == earlier.api.host {
+                *new = old.clone();
+            }
+        };
+        keep(&mut self.shared_credential, &earlier.shared_credential);
+        for (name, (identity, _)) in &mut self.identities {
+            keep(
+                &mut identity.credential,
+                earlier.identities.get(name).map_or(&earlier.shared_credential, |(old, _)| &old.credential),
+            );
+        }
+        self
+    }
+
     /// By the agent's own secret, or by one that was minted for it.
     pub fn identify(&self, login: &Login, levers: &Levers, now: Timestamp) -> Option<Identity> {
         let (identity, secret) = self.identities.get(&login.name)?;

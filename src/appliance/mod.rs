@@ -109,7 +109,7 @@ impl Appliance {
         ] {
             ensure!(is_same, "`{key}` changes only at a restart");
         }
-        Live::new(config, &self.admin_token)
+        Ok(Live::new(config, &self.admin_token)?.after(&self.live.load()))
     }
 
     pub fn levers(&self) -> arc_swap::Guard<Arc<Levers>> {

@@ -41,6 +41,7 @@ pub struct AgentSettings {
     pub secret: Option<SecretSource>,
     /// A GitHub token of the agent's own, in place of the shared credential.
     pub token: Option<SecretSource>,
+    #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
     pub repos: Option<Vec<RepoPattern>>,
     pub read_repos: Option<Vec<RepoPattern>>,
@@ -49,9 +50,17 @@ pub struct AgentSettings {
     /// Adds to the default's, so that naming one more action does not hand the others back.
     pub deny: Vec<Action>,
     pub hosts: Option<Vec<HostEntry>>,
+    #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     pub require_plan: Option<bool>,
     pub public_reads: Option<bool>,
     pub budget: Option<Budget>,
+}
+
+/// A key that is left empty is a slip, and the default might give more than was meant.
+fn given<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
 }
 
 impl AgentSettings {

@@ -14,6 +14,11 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { connections: 65_536, connections_per_agent: 16_384, buffered_mb: 1024, buffered_mb_per_agent: 256 }
+        Self {
+            connections: 65_536,
+            connections_per_agent: 16_384,
+            buffered_mb: 1024,
+            buffered_mb_per_agent: 256,
+        }
     }
 }

@@ -81,7 +81,7 @@ impl Default for Settings {
             secret_exempt_paths: Vec::new(),
             git_cache_mb: 10_240,
             limits: Default::default(),
-audit: Default::default(),
+            audit: Default::default(),
             store: Default::default(),
             acmm_level: Default::default(),
             planning: Default::default(),

@@ -5,11 +5,9 @@ use serde::Serialize;
 use super::judge::{Circumstances, Judged, changes_of};
 use crate::audit::{Record, Verdict};
 use crate::config::Config;
+use crate::inspect::LOGGED_PATHS;
 use crate::inspect::brings_commits;
 use crate::policy::{Action, Denial, Reason};
-
-/// The most files that a record lists.
-const LOGGED_PATHS: usize = 200;
 
 /// Why a record does not settle what another policy would have done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]

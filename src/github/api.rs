@@ -41,8 +41,7 @@ impl Api {
     ) -> Result<Response<Bytes>, Error> {
         let mut request = self.request(method, &format!("{}{path}", self.host.rest_prefix()), body)?;
         request.headers_mut().extend(etag.and_then(|etag| Some((header::IF_NONE_MATCH, etag.parse().ok()?))));
-        let authorization = credential.authorization(self, scope).await?;
-        self.send(request, authorization.map(|held| held.api), &credential.rest_limit).await
+        self.send_as(credential, scope, request, false).await
     }
 
     /// Gives the whole answer, errors included.
@@ -55,8 +54,19 @@ impl Api {
     ) -> Result<Value, Error> {
         let body = serde_json::json!({"query": query, "variables": variables});
         let request = self.request(Method::POST, self.host.graphql_path(), Some(&body))?;
-        let authorization = credential.authorization(self, scope).await?;
-        json(&self.send(request, authorization.map(|held| held.api), &credential.graphql_limit).await?)
+        json(&self.send_as(credential, scope, request, true).await?)
+    }
+
+    async fn send_as(
+        &self,
+        credential: &Credential,
+        scope: &Scope,
+        request: Request<Body>,
+        is_graphql: bool,
+    ) -> Result<Response<Bytes>, Error> {
+        let authorization = credential.authorization(self, scope).await?.map(|held| held.api);
+        let response = self.send(request, authorization, &credential.limit(scope, is_graphql)).await;
+        response.inspect(|response| credential.observe(response.status()))
     }
 
     pub(super) fn request(

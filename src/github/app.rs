@@ -20,14 +20,17 @@ use crate::policy::{Action, ActionSet};
 
 /// A token is not handed out in its last minutes, so that a long clone does not outlive it.
 const RENEW_SECONDS_EARLY: i64 = 600;
+/// An installation may be given other permissions, and a missing repository may be made.
+const INSTALLATION_SECONDS: i64 = 600;
+const REFUSAL_SECONDS: i64 = 10;
 const MAX_TOKENS: usize = 4096;
 
 pub struct App {
     id: String,
     key: RsaKeyPair,
     /// Each with the second at which it is to be renewed.
-    tokens: Cache<Scope, (Authorization, i64)>,
-    installations: Cache<String, Value>,
+    tokens: Cache<Scope, (Result<Authorization, Error>, i64)>,
+    installations: Cache<String, (Value, i64)>,
     limit: RateLimit,
 }
 
@@ -52,12 +55,25 @@ impl App {
     pub async fn token(&self, api: &Api, scope: &Scope) -> Result<Authorization, Error> {
         let now = Timestamp::now().as_second();
         self.tokens.remove_if(scope, |(_, renew_at)| *renew_at <= now);
-        Ok(self.tokens.get_or_insert_async(scope, self.mint(api, scope)).await?.0)
+        let minting = async {
+            match self.mint(api, scope, now).await {
+                Err(refusal @ Error::NotInstalled(_)) => Ok((Err(refusal), now + REFUSAL_SECONDS)),
+                minted => minted.map(|(token, renew_at)| (Ok(token), renew_at)),
+            }
+        };
+        self.tokens.get_or_insert_async(scope, minting).await?.0
     }
 
-    async fn mint(&self, api: &Api, scope: &Scope) -> Result<(Authorization, i64), Error> {
-        let installation =
-            self.installations.get_or_insert_async(&scope.owner, self.installation(api, scope)).await?;
+    /// GitHub has refused a token before its time, as it does once an installation was suspended.
+    pub fn forget_tokens(&self) {
+        self.tokens.clear();
+    }
+
+    async fn mint(&self, api: &Api, scope: &Scope, now: i64) -> Result<(Authorization, i64), Error> {
+        self.installations.remove_if(&scope.owner, |(_, renew_at)| *renew_at <= now);
+        let finding =
+            async { Ok::<_, Error>((self.installation(api, scope).await?, now + INSTALLATION_SECONDS)) };
+        let (installation, _) = self.installations.get_or_insert_async(&scope.owner, finding).await?;
         let id = installation
             .get("id")
             .and_then(Value::as_u64)
@@ -66,6 +82,11 @@ impl App {
         let minted = self
             .call(api, Method::POST, &format!("/app/installations/{id}/access_tokens"), Some(&narrowed))
             .await?;
+        if minted.status() == StatusCode::UNPROCESSABLE_ENTITY
+            && memchr::memmem::find(minted.body(), b"repositor").is_some()
+        {
+            return Err(Error::NotInstalled(scope.owner.clone()));
+        }
         let minted = api::json(&minted).map_err(|error| {
             // The App may have been installed anew, or given other permissions.
             self.installations.remove(&scope.owner);
@@ -98,7 +119,7 @@ impl App {
                 return api::json(&response);
             }
         }
-        Err(failed(format!("the GitHub App is not installed for {owner}")))
+        Err(Error::NotInstalled(owner.clone()))
     }
 
     async fn call(

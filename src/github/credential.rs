@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use anyhow::Context;
 use base64::Engine;
-use http::HeaderValue;
+use foldhash::HashMap;
+use http::{HeaderValue, StatusCode};
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::app::App;
@@ -106,8 +109,8 @@ pub struct Credential {
     source: Source,
     /// Tells credentials apart in caches, across reloads too.
     pub(super) id: u64,
-    pub(super) rest_limit: RateLimit,
-    pub(super) graphql_limit: RateLimit,
+    /// By owner for an App, whose installations each have their own quota, and by whether it is for GraphQL.
+    limits: Mutex<HashMap<(String, bool), Arc<RateLimit>>>,
 }
 
 #[derive(Default)]
@@ -120,18 +123,34 @@ enum Source {
 
 impl Credential {
     pub fn token(token: &SecretString) -> anyhow::Result<Self> {
-        Ok(Self::new(Source::Token(Authorization::new(token.expose_secret())?), token))
+        Ok(Self::new(Source::Token(Authorization::new(token.expose_secret())?), "", token))
     }
 
     pub fn app(id: &str, private_key: &SecretString) -> anyhow::Result<Self> {
-        Ok(Self::new(Source::App(Box::new(App::new(id, private_key.expose_secret())?)), private_key))
+        Ok(Self::new(Source::App(Box::new(App::new(id, private_key.expose_secret())?)), id, private_key))
     }
 
-    fn new(source: Source, secret: &SecretString) -> Self {
+    fn new(source: Source, name: &str, secret: &SecretString) -> Self {
         Self {
             source,
-            id: foldhash::quality::FixedState::default().hash_one(secret.expose_secret()),
+            id: foldhash::quality::FixedState::default().hash_one((name, secret.expose_secret())),
             ..Self::default()
+        }
+    }
+
+    /// Whether `other` signs in as the same token or App.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+
+    pub(super) fn limit(&self, scope: &Scope, is_graphql: bool) -> Arc<RateLimit> {
+        let owner = if self.is_app() { scope.owner.clone() } else { String::new() };
+        self.limits.lock().entry((owner, is_graphql)).or_default().clone()
+    }
+
+    pub fn observe(&self, status: StatusCode) {
+        if let (StatusCode::UNAUTHORIZED, Source::App(app)) = (status, &self.source) {
+            app.forget_tokens();
         }
     }
 

@@ -126,7 +126,7 @@ async fn fetch_nodes(
         let _turn = allowance.at_once.acquire().await;
         allowance.check()?;
         for scope in asker.id_scopes() {
-            let found = asker.queries().nodes(&scope, ids).await?;
+            let found = unless_not_installed(asker.queries().nodes(&scope, ids).await)?;
             nodes.iter_mut().zip(found).for_each(|(node, found)| *node = node.take().or(found));
             if nodes.iter().all(Option::is_some) {
                 break;
@@ -151,7 +151,7 @@ async fn fetch_one(
             let mut found = None;
             for scope in asker.id_scopes() {
                 if found.is_none() {
-                    found = queries.repository_by_id(&scope, *id).await?;
+                    found = unless_not_installed(queries.repository_by_id(&scope, *id).await)?;
                 }
             }
             allowance.charge(asker.cost(found.as_ref()));
@@ -162,6 +162,11 @@ async fn fetch_one(
         Question::Labels(repo, number) => queries.labels(repo, *number).await,
         Question::TemplateLabels(repo, name) => queries.template_labels(repo, name).await,
     }
+}
+
+/// One owner without the App must not keep the others' ids from being found.
+fn unless_not_installed<T: Default>(found: Result<T, Error>) -> Result<T, Error> {
+    if matches!(found, Err(Error::NotInstalled(_))) { Ok(T::default()) } else { found }
 }
 
 impl<'a> Asker<'a> {

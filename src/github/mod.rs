@@ -26,6 +26,8 @@ pub enum Error {
     RateLimited { until: Timestamp },
     #[error("this agent has named too many unknown or foreign ids; more can be looked up at {until}")]
     TooManyIds { until: Timestamp },
+    #[error("the GitHub App is not installed on that repository of {0}, or there is no such repository")]
+    NotInstalled(String),
     #[error("{0}")]
     Failed(String),
 }

@@ -1,6 +1,7 @@
 //! Runs git on untrusted objects: with no configuration but ours, no credential, and bounded resources.
 
 use std::io::{BufReader, Read};
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{ChildStdout, Command, Stdio};
 
@@ -12,6 +13,8 @@ use crate::policy::{Denial, Reason};
 pub use crate::resolve::push::is_object_id;
 
 const CPU_SECONDS: u64 = 120;
+/// What GitHub sends is trusted, and a large history takes long to index.
+const FETCH_CPU_SECONDS: u64 = 3600;
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 const SETTINGS: [(&str, &str); 16] = [
     ("core.fsync", "none"),
@@ -77,7 +80,8 @@ impl Git<'_> {
     }
 
     pub fn output(self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
-        stream(self.command(arguments), CPU_SECONDS, |stdout| {
+        let cpu_seconds = if arguments.first() == Some(&"fetch") { FETCH_CPU_SECONDS } else { CPU_SECONDS };
+        stream(self.command(arguments), cpu_seconds, |stdout| {
             let mut output = Vec::new();
             if stdout.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut output)? as u64 > MAX_OUTPUT_BYTES {
                 return Err(
@@ -119,7 +123,12 @@ pub fn stream<T>(
     match status.code() {
         Some(0) => Ok(value),
         // `merge-base` says "no" this way.
-        Some(1) if said.is_empty() => Ok(value),
+        Some(1) if said.is_empty() && command.get_args().any(|argument| argument == "merge-base") => {
+            Ok(value)
+        }
+        None if status.signal() != Some(rustix::process::Signal::XCPU.as_raw()) => {
+            Err(Error::Fault(format!("git ended with {status}")))
+        }
         None => Err(Denial::new(
             Reason::TooLarge,
             format!(
@@ -142,11 +151,13 @@ pub fn stream<T>(
 #[cfg(target_os = "linux")]
 fn limit_cpu(child: Pid, seconds: u64) {
     use rustix::process::{Resource, Rlimit};
-    // This fails only if the child has ended already.
+    // These fail only if the child has ended already.
+    let _ =
+        rustix::process::prlimit(Some(child), Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
     let _ = rustix::process::prlimit(
         Some(child),
         Resource::Cpu,
-        Rlimit { current: Some(seconds), maximum: Some(seconds) },
+        Rlimit { current: Some(seconds), maximum: Some(seconds + 1) },
     );
 }
 

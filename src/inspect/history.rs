@@ -96,7 +96,7 @@ impl Git<'_> {
 }
 
 /// Fields end in NUL. One that starts with a colon describes a change, and the next is its path.
-fn parse(output: &[u8]) -> Vec<Commit> {
+pub fn parse(output: &[u8]) -> Vec<Commit> {
     let mut commits: Vec<Commit> = Vec::new();
     let mut fields = output.split(|byte| *byte == 0).map(String::from_utf8_lossy);
     while let Some(field) = fields.next() {

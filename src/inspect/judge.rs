@@ -12,7 +12,7 @@ const MAX_PARENTS: usize = 16;
 /// Of each kind. The verdict needs every one, so more are refused rather than left out.
 const MAX_FINDINGS: usize = 5_000;
 const LOGGED_COMMITS: usize = 50;
-const LOGGED_PATHS: usize = 200;
+pub const LOGGED_PATHS: usize = 200;
 
 pub fn job(git: Git<'_>, job: &Job) -> Result<Report, Error> {
     let Some(pack) = &job.pack else { return moves(git, job).map(|(report, _)| report) };

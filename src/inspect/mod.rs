@@ -17,6 +17,8 @@ use quick_cache::sync::Cache;
 use serde::Serialize;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+pub use history::parse as parse_log;
+pub use judge::LOGGED_PATHS;
 pub use pack::Spooled;
 pub use relay::Origin;
 

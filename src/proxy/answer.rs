@@ -52,9 +52,16 @@ pub async fn screen(
         return Ok(response);
     }
     let unreadable = |error| Stop::bad_gateway(format!("GitHub's answer could not be screened: {error}"));
-    let read = exchange.memory.read_all(&exchange.live.config.settings.limits, response.body_mut(), MAX_SCREENED_BYTES).await;
+    let read = exchange
+        .memory
+        .read_all(&exchange.live.config.settings.limits, response.body_mut(), MAX_SCREENED_BYTES)
+        .await;
     // The request has been forwarded, so this is no denial.
-    let mut bytes = read.map_err(|full| Stop::unavailable(format!("GitHub's answer could not be held: {}", full.message), full.retry_at))?.map_err(unreadable)?;
+    let mut bytes = read
+        .map_err(|full| {
+            Stop::unavailable(format!("GitHub's answer could not be held: {}", full.message), full.retry_at)
+        })?
+        .map_err(unreadable)?;
     if !passes && !bytes.is_empty() {
         let session = exchange.session.clone();
         let inflation = if response.headers().contains_key(header::CONTENT_ENCODING) { 4 } else { 1 };

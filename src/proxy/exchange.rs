@@ -119,7 +119,7 @@ impl Exchange {
         self.is_identified = true;
         self.credential.clone_from(&identity.agent.credential);
         levers.check_quarantine(&identity.agent)?;
- self.session.place.as_ref().map_err(Denial::clone)?;
+        self.session.place.as_ref().map_err(Denial::clone)?;
         Ok(identity)
     }
 

@@ -38,8 +38,8 @@ pub async fn read(
             let packed = memory.read_all(limits, body, MAX_JSON_BYTES).await??;
             let _turn = session.share.turn_to_parse(usize::MAX).await;
             let plain = gunzip(&packed, MAX_JSON_BYTES)?;
- memory.add_bytes(limits, plain.len())?;
- plain
+            memory.add_bytes(limits, plain.len())?;
+            plain
         }
         _ if encoding.is_some() => {
             return Err(Denial::malformed(
@@ -47,7 +47,9 @@ pub async fn read(
             ));
         }
         Intake::Json => memory.read_all(limits, body, MAX_JSON_BYTES).await??,
-        Intake::Upload => memory.read(limits, body, usize::MAX, |start| start.len() >= UPLOAD_BYTES_SCANNED).await??,
+        Intake::Upload => {
+            memory.read(limits, body, usize::MAX, |start| start.len() >= UPLOAD_BYTES_SCANNED).await??
+        }
         Intake::Push => {
             let mut offset = 0;
             // A fault in the packets ends the reading too; parsing then reports it.

@@ -78,7 +78,9 @@ impl HttpHandler for Handler {
         let login = request.headers().get(header::PROXY_AUTHORIZATION).and_then(Login::parse);
         // Only a login that is right counts against its agent. Whether it still is, each request checks.
         let live = self.0.appliance.live.load_full();
-        let agent = login.as_ref().filter(|login| live.identify(login, &self.0.appliance.levers(), jiff::Timestamp::now()).is_some());
+        let agent = login.as_ref().filter(|login| {
+            live.identify(login, &self.0.appliance.levers(), jiff::Timestamp::now()).is_some()
+        });
         let share = self.0.shares.of(agent.map_or("", |login| &login.name));
         let cut = share.cut();
         let session = Session {

@@ -110,6 +110,7 @@ impl From<github::Error> for Stop {
             github::Error::RateLimited { until } => {
                 Self::unavailable(format!("the request could not be judged: {error}"), Some(until))
             }
+            github::Error::NotInstalled(_) => Denial::unresolved(error.to_string()).into(),
             github::Error::Failed(_) => {
                 Self::unavailable(format!("the proxy's own call to GitHub failed: {error}"), None)
             }

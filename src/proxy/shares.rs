@@ -79,7 +79,11 @@ impl Share {
 
     pub fn connection(self: &Arc<Self>, limits: &Limits) -> Result<Held, Denial> {
         let mut held = Held { share: self.clone(), count: |counts| &counts.connections, amount: 0 };
-        held.grow(1, 1, [("connections_per_agent", limits.connections_per_agent), ("connections", limits.connections)])?;
+        held.grow(
+            1,
+            1,
+            [("connections_per_agent", limits.connections_per_agent), ("connections", limits.connections)],
+        )?;
         Ok(held)
     }
 
@@ -90,7 +94,13 @@ impl Share {
 
 impl Held {
     /// [`Body::read_until`], counted as it arrives. The outer error is a share's limit.
-    pub async fn read(&mut self, limits: &Limits, body: &mut Body, limit: usize, mut is_enough: impl FnMut(&[u8]) -> bool) -> Result<Result<Bytes, ReadError>, Denial> {
+    pub async fn read(
+        &mut self,
+        limits: &Limits,
+        body: &mut Body,
+        limit: usize,
+        mut is_enough: impl FnMut(&[u8]) -> bool,
+    ) -> Result<Result<Bytes, ReadError>, Denial> {
         let (mut counted, mut fits) = (0, Ok(()));
         let read = body.read_until(limit, |gathered| {
             fits = self.add_bytes(limits, gathered.len() - std::mem::replace(&mut counted, gathered.len()));
@@ -101,7 +111,12 @@ impl Held {
     }
 
     /// [`Held::read`] to the end.
-    pub async fn read_all(&mut self, limits: &Limits, body: &mut Body, limit: usize) -> Result<Result<Bytes, ReadError>, Denial> {
+    pub async fn read_all(
+        &mut self,
+        limits: &Limits,
+        body: &mut Body,
+        limit: usize,
+    ) -> Result<Result<Bytes, ReadError>, Denial> {
         if body.size_hint().lower() > limit as u64 {
             return Ok(Err(ReadError::TooLarge(limit)));
         }
@@ -109,14 +124,25 @@ impl Held {
     }
 
     pub fn add_bytes(&mut self, limits: &Limits, bytes: usize) -> Result<(), Denial> {
-        self.grow(bytes, 1 << 20, [("buffered_mb_per_agent", limits.buffered_mb_per_agent), ("buffered_mb", limits.buffered_mb)])
+        self.grow(
+            bytes,
+            1 << 20,
+            [("buffered_mb_per_agent", limits.buffered_mb_per_agent), ("buffered_mb", limits.buffered_mb)],
+        )
     }
 
     fn grow(&mut self, amount: usize, unit: usize, limits: [(&str, usize); 2]) -> Result<(), Denial> {
         self.amount += amount;
         let totals = self.counts().map(|count| count.fetch_add(amount, Ordering::Relaxed) + amount);
-        let Some(((key, limit), _)) = limits.into_iter().zip(totals).find(|((_, limit), total)| *total > limit.saturating_mul(unit)) else { return Ok(()) };
-        let denial = Denial::new(Reason::RateLimited, format!("`limits.{key}` is {limit}, and that much is in use; try again shortly"));
+        let Some(((key, limit), _)) =
+            limits.into_iter().zip(totals).find(|((_, limit), total)| *total > limit.saturating_mul(unit))
+        else {
+            return Ok(());
+        };
+        let denial = Denial::new(
+            Reason::RateLimited,
+            format!("`limits.{key}` is {limit}, and that much is in use; try again shortly"),
+        );
         Err(Denial { retry_at: Some(jiff::Timestamp::now()), ..denial.by("limits") })
     }
 

@@ -27,8 +27,7 @@ pub async fn serve(
     } else {
         headers::keep_for_github(&mut head.headers)?;
     }
-    exchange.bytes_in =
-        intake::read(exchange, &mut call, site, &mut head.headers, body).await? as u64;
+    exchange.bytes_in = intake::read(exchange, &mut call, site, &mut head.headers, body).await? as u64;
     exchange.operation = exchange.live.scanner.blank_out(call.operation()).into_owned();
     exchange.push = call.push().cloned();
     if !matches!(call.intake(), Intake::Discard | Intake::Stream) {
@@ -101,6 +100,7 @@ async fn forward(
     let mut response = live.api.upstream.send(&route, request).await?;
     headers::clean_github_answer(response.headers_mut());
     if !permit.anonymous() {
+        identity.credential.observe(response.status());
         let is_counted = response.status() != http::StatusCode::NOT_MODIFIED;
         exchange.appliance().metrics.observe_quota(&identity.agent.name, response.headers(), is_counted);
     }

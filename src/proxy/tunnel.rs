@@ -155,5 +155,11 @@ async fn serve_http2(
     session: Session,
     stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
 ) -> Result<(), BoxError> {
-    drive!(http2::Builder::new(TokioExecutor::new()).max_concurrent_streams(MAX_STREAMS).max_header_list_size(2 * headers::MAX_BYTES as u32), session, stream)
+    drive!(
+        http2::Builder::new(TokioExecutor::new())
+            .max_concurrent_streams(MAX_STREAMS)
+            .max_header_list_size(2 * headers::MAX_BYTES as u32),
+        session,
+        stream
+    )
 }

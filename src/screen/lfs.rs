@@ -34,7 +34,7 @@ pub fn lfs_batch(body: &[u8]) -> Result<(Screened, Vec<LfsLink>), Unfit> {
             "verify" => Method::POST,
             _ => continue,
         };
-        let seconds = action.get("expires_in").and_then(Value::as_u64);
+        let seconds = action.get("expires_in").and_then(Value::as_u64).filter(|seconds| *seconds > 0);
         links.extend(action.get("href").and_then(Value::as_str).map(|url| LfsLink {
             method,
             url: url.to_owned(),

@@ -33,8 +33,8 @@ static SIGNS: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
 });
 
 pub fn rest(body: &[u8], agent: &Agent) -> Result<Screened, Unfit> {
-    // Diffs and the like are not JSON, and embed nothing.
-    if !matches!(body.trim_ascii_start().first(), Some(b'{' | b'[')) || is_plainly_readable(body, agent) {
+    // A diff is not JSON, and embeds nothing.
+    if body.starts_with(b"diff ") || body.starts_with(b"From ") || is_plainly_readable(body, agent) {
         return Ok(Screened::default());
     }
     sift(body, |members, _| judge(members, agent)).map(screened)

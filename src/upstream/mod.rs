@@ -9,7 +9,8 @@ mod pool;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use http::{Request, Response};
+use http::{Method, Request, Response};
+use hyper::body::Body as _;
 
 pub use body::{Body, BoxError, ReadError, gunzip};
 pub use dial::ADMIN_ADDRESS;
@@ -18,6 +19,9 @@ pub use idle::Idle;
 use crate::config::{Config, HostPort};
 use dial::Dialer;
 use pool::Pool;
+
+/// After this long unused, a connection may be closed by the origin just as a request goes out on it.
+const MAY_BE_CLOSING: std::time::Duration = std::time::Duration::from_millis(10);
 
 /// Connections are shared only between requests that agree on all of this.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -61,19 +65,31 @@ impl Upstream {
         dial::in_time(route, self.dialer.open(route)).await
     }
 
-    /// Sends a request once, and follows no redirect. It has a path for its URI, and a `Host` header.
+    /// Sends a write at most once, and follows no redirect. It has a path for its URI, and a `Host` header.
     pub async fn send(&self, route: &Route, mut request: Request<Body>) -> Result<Response<Body>, Error> {
         loop {
-            let (mut lease, is_reused) = match self.pool.take(route) {
-                Some(lease) => (lease, true),
-                None => (self.pool.lease(route, self.dialer.connect(route).boxed().await?), false),
+            let (mut lease, idle) = match self.pool.take(route) {
+                Some((lease, idle)) => (lease, Some(idle)),
+                None => (self.pool.lease(route, self.dialer.connect(route).boxed().await?), None),
             };
-            match lease.send(request).await {
-                Ok(response) => return Ok(response.map(|incoming| Body::leased(incoming, lease))),
+            let spare = idle.filter(|idle| *idle > MAY_BE_CLOSING).and_then(|_| copy_of_read(&request));
+            request = match (lease.send(request).await, spare) {
+                (Ok(response), _) => return Ok(response.map(|incoming| Body::leased(incoming, lease))),
                 // The origin had closed an idle connection, and none of the request was written.
-                Err((_, Some(unsent))) if is_reused => request = unsent,
-                Err((error, _)) => return Err(Error::Exchange(route.target.clone(), error)),
-            }
+                (Err((_, Some(unsent))), _) if idle.is_some() => unsent,
+                (Err(_), Some(spare)) => spare,
+                (Err((error, _)), None) => return Err(Error::Exchange(route.target.clone(), error)),
+            };
         }
     }
+}
+
+/// Only a read can be sent again.
+fn copy_of_read(request: &Request<Body>) -> Option<Request<Body>> {
+    (matches!(*request.method(), Method::GET | Method::HEAD) && request.body().is_end_stream()).then(|| {
+        let mut copy = Request::new(Body::default());
+        (*copy.method_mut(), *copy.uri_mut(), *copy.headers_mut()) =
+            (request.method().clone(), request.uri().clone(), request.headers().clone());
+        copy
+    })
 }

@@ -35,17 +35,19 @@ pub struct Lease {
 }
 
 impl Pool {
-    pub fn take(&self, route: &Route) -> Option<Lease> {
+    /// With how long it has been idle.
+    pub fn take(&self, route: &Route) -> Option<(Lease, Duration)> {
         let shelves = self.shelves.lock();
         let shelf = shelves.get(route)?;
         let mut idle = shelf.lock();
         let (sender, since) =
             idle.iter().rposition(|(sender, _)| sender.is_ready()).map(|index| idle.remove(index))?;
-        if since.elapsed() > MAX_IDLE {
+        let unused = since.elapsed();
+        if unused > MAX_IDLE {
             idle.retain(|(_, since)| since.elapsed() <= MAX_IDLE);
             return None;
         }
-        Some(Lease { sender, shelf: Arc::downgrade(shelf) })
+        Some((Lease { sender, shelf: Arc::downgrade(shelf) }, unused))
     }
 
     pub fn lease(&self, route: &Route, sender: Sender) -> Lease {

@@ -73,7 +73,11 @@ fn it_outlives_a_crash_and_ends_on_open_connections_when_revoked() {
     assert_eq!(get(&rig, "/v1/agents/issues")["credentials"], 2);
 
     repogate(&rig, &format!("credential revoke {id}")).assert_ok();
-    assert_eq!(agent.get(WIDGETS_API).assert_denied("unauthenticated").status, 403, "a new tunnel would get 407");
+    assert_eq!(
+        agent.get(WIDGETS_API).assert_denied("unauthenticated").status,
+        403,
+        "a new tunnel would get 407"
+    );
     rig.restart();
     login(&rig, "issues", &secret).get(WIDGETS_API).assert_denied("unauthenticated");
     login(&rig, "issues", &other).get(WIDGETS_API).assert_ok();

@@ -11,6 +11,7 @@ pub(super) struct Metrics {
     pub writable: Gauge,
     pub head: Gauge,
     pub bytes: Gauge,
+    pub syncs: IntCounter,
     pub evicted_denials: IntCounter,
 }
 
@@ -20,6 +21,10 @@ impl Metrics {
             writable: Gauge::new("repogate_audit_writable", "1 while the audit log can be written")?,
             head: Gauge::new("repogate_audit_head_seq", "Number of the last audit record that is on disk")?,
             bytes: Gauge::new("repogate_audit_bytes", "Size of the audit log at the last look")?,
+            syncs: IntCounter::new(
+                "repogate_audit_syncs_total",
+                "Times that the audit log was synced to disk",
+            )?,
             evicted_denials: IntCounter::new(
                 "repogate_audit_evicted_denials_total",
                 "Denials deleted before audit.max_age because the log outgrew audit.max_size",
@@ -34,6 +39,7 @@ impl Metrics {
         for gauge in [&self.writable, &self.head, &self.bytes] {
             registry.register(Box::new(gauge.clone()))?;
         }
+        registry.register(Box::new(self.syncs.clone()))?;
         registry.register(Box::new(self.evicted_denials.clone()))
     }
 }

@@ -91,6 +91,7 @@ impl Writer {
             || self.synced_at.elapsed() > SYNC_AFTER
         {
             self.current.sync()?;
+            self.shared.metrics.syncs.inc();
             self.synced_at = Instant::now();
         }
         if rotate {
