@@ -102,7 +102,8 @@ impl Proof<'_> {
         let (name, value) = token.split_once(':').unwrap_or_default();
         let is_repo = name.eq_ignore_ascii_case("repo");
         if is_repo {
-            for full in value.trim_matches('"').split(',') {
+            let value = value.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(value);
+            for full in value.split(',') {
                 let repo = RepoName::exact(full);
                 self.repos.push(repo.ok_or_else(|| {
                     Denial::unresolved(format!("{token:?} does not name a repository as OWNER/NAME"))
@@ -112,6 +113,11 @@ impl Proof<'_> {
             || qualifiers.any(|q| q == "repo" || q.starts_with("--") || WIDENING.contains(&q))
         {
             return Err(widens());
+        } else if token.contains('"') && token.split('"').step_by(2).any(|part| matches!(part, "OR" | "NOT"))
+        {
+            return Err(Denial::unresolved(format!(
+                "{token:?} may hold an operator; put spaces around quoted text"
+            )));
         }
         // Between apostrophes it might be quoted text.
         let (before, after) = self.query.split_at_checked(at).unwrap_or_default();

@@ -10,9 +10,10 @@ use crate::policy::Denial;
 
 const MAX_BYTES: usize = 8192;
 const MAX_PARAMETERS: usize = 100;
-/// Parameters that a server could take for the method, a credential or the path's repository.
-const OVERRIDES: [&str; 7] =
-    ["_method", "access_token", "client_id", "client_secret", "oauth_token", "owner", "repo"];
+/// Parameters that a server could take for the method, a credential or the path's repository; and
+/// `callback`, which turns the answer into a script that cannot be screened.
+const OVERRIDES: [&str; 8] =
+    ["_method", "access_token", "callback", "client_id", "client_secret", "oauth_token", "owner", "repo"];
 
 pub type Segments = SmallVec<[Range<usize>; 10]>;
 
@@ -100,7 +101,12 @@ fn parameters(query: &str) -> Result<Parameters<'_>, Denial> {
         if seen.len() == MAX_PARAMETERS {
             return Err(Denial::too_large("the number of query parameters", MAX_PARAMETERS));
         }
-        if OVERRIDES.contains(&key.trim_matches(['[', ']', ' '])) {
+        // `[a]`, `a[]` and `a[b]` all set `a`.
+        if key
+            .split(['[', ']', ' '])
+            .find(|part| !part.is_empty())
+            .is_some_and(|stem| OVERRIDES.contains(&stem))
+        {
             return Err(Denial::malformed(format!(
                 "the query parameter {key:?} could override the request; leave it out"
             )));

@@ -67,6 +67,7 @@ pub struct Type {
 pub struct Argument {
     pub name: Name,
     pub kind: TypeId,
+    pub is_list: bool,
 }
 
 pub struct Field {
@@ -146,7 +147,12 @@ impl Schema {
     fn declare(&mut self, definition: &TypeDefinition<'static, Name>) {
         let (name, id) = (name_of(definition), self.id(name_of(definition)));
         let arguments = |declared: &[sdl::InputValue<'static, Name>]| {
-            declared.iter().map(|a| Argument { name: a.name, kind: self.unwrapped(&a.value_type) }).collect()
+            let argument = |a: &sdl::InputValue<'static, Name>| Argument {
+                name: a.name,
+                kind: self.unwrapped(&a.value_type),
+                is_list: is_list(&a.value_type),
+            };
+            declared.iter().map(argument).collect()
         };
         let fields = |declared: &[sdl::Field<'static, Name>]| {
             let field = |f: &sdl::Field<'static, Name>| Field {
@@ -294,6 +300,14 @@ impl Schema {
                 None => self.unclassified.push(name.into()),
             }
         }
+    }
+}
+
+fn is_list(declared: &sdl::Type<'static, Name>) -> bool {
+    match declared {
+        sdl::Type::NamedType(_) => false,
+        sdl::Type::ListType(_) => true,
+        sdl::Type::NonNullType(inner) => is_list(inner),
     }
 }
 

@@ -40,6 +40,12 @@ impl Lexed {
                         .position(|b| !b.is_ascii_alphanumeric() && b != b'_')
                         .unwrap_or(rest.len());
                     last_name = rest.get(..length).unwrap_or_default();
+                    // `@defer` and its like would send an object apart from its probe.
+                    if lexed.text.trim_end().ends_with('@') && !matches!(last_name, "skip" | "include") {
+                        return Err(Denial::malformed(format!(
+                            "the directive @{last_name} is not supported"
+                        )));
+                    }
                     lexed.text.push_str(last_name);
                 }
                 _ if first.is_ascii_graphic() => {
@@ -133,7 +139,7 @@ fn quoted(rest: &str) -> Option<(String, usize)> {
     Some((serde_json::from_str(&json).ok()?, rest.len() - chars.as_str().len()))
 }
 
-/// The same for a block string, from after its opening quotes. Indentation is kept: no name has any.
+/// The same for a block string, from after its opening quotes.
 fn block(body: &str) -> Option<(String, usize)> {
     for (at, _) in body.match_indices("\"\"\"") {
         let (before, after) = (body.get(..at)?, body.get(at + 3..)?);
@@ -141,10 +147,22 @@ fn block(body: &str) -> Option<(String, usize)> {
             return None;
         }
         if !before.ends_with('\\') {
-            return Some((before.trim().replace("\\\"\"\"", "\"\"\""), at + 6));
+            return Some((dedented(before).replace("\\\"\"\"", "\"\"\""), at + 6));
         }
     }
     None
+}
+
+/// The specification's `BlockStringValue`: without common indentation, and blank first and last lines.
+fn dedented(raw: &str) -> String {
+    let raw = raw.replace("\r\n", "\n");
+    let indent = |line: &str| line.find(|c| c != ' ' && c != '\t');
+    let mut lines: Vec<_> = raw.split(['\n', '\r']).collect();
+    let common = lines.iter().skip(1).filter_map(|line| indent(line)).min().unwrap_or(0);
+    lines.iter_mut().skip(1).for_each(|line| *line = line.get(common..).unwrap_or_default());
+    let first = lines.iter().position(|line| indent(line).is_some()).unwrap_or(0);
+    let end = lines.iter().rposition(|line| indent(line).is_some()).map_or(0, |last| last + 1);
+    lines.get(first..end).unwrap_or_default().join("\n")
 }
 
 #[cfg(test)]

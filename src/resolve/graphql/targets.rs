@@ -230,6 +230,10 @@ fn collect_ids<'v>(
             Denial::unresolved(format!("the input {key:?} is not in the proxy's copy of GitHub's schema"))
         })?;
         let kind = schema().get(argument.kind);
+        // The rules would not look inside it.
+        if value.is_array() && kind.class == Class::Input && !argument.is_list {
+            return Err(Denial::malformed(format!("`{key}` takes one object, not a list")));
+        }
         for item in json::items(value).iter().filter(|item| !item.is_null()) {
             match item {
                 _ if kind.class == Class::Input => collect_ids(&kind.inputs, item, ids)?,

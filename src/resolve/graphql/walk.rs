@@ -138,29 +138,16 @@ impl<'d> Walk<'d, '_> {
             return Err(Denial::too_large("the GraphQL document's depth", MAX_DEPTH));
         }
         for selection in &set.items {
-            let directives = match selection {
-                Selection::Field(field) => {
-                    self.field(field, set, on, place, depth)?;
-                    &field.directives
-                }
+            match selection {
+                Selection::Field(field) => self.field(field, set, on, place, depth)?,
                 Selection::InlineFragment(inline) => {
                     let on = inline
                         .type_condition
                         .as_ref()
                         .map_or(Ok(on), |condition| self.narrowed(on, condition))?;
                     self.selections(&inline.selection_set, on, place, depth + 1)?;
-                    &inline.directives
                 }
-                Selection::FragmentSpread(spread) => {
-                    self.spread(spread.fragment_name, on, place, depth)?;
-                    &spread.directives
-                }
-            };
-            // `@defer` and its like would send an object apart from its probe.
-            if let Some(other) =
-                directives.iter().find(|directive| !matches!(directive.name, "skip" | "include"))
-            {
-                return Err(Denial::malformed(format!("the directive @{} is not supported", other.name)));
+                Selection::FragmentSpread(spread) => self.spread(spread.fragment_name, on, place, depth)?,
             }
         }
         Ok(())
