@@ -9,12 +9,15 @@ use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderMap, StatusCode, header};
+use jiff::Timestamp;
+use quick_cache::sync::Cache;
 use secrecy::ExposeSecret;
 use serde::Serialize;
 use subtle::ConstantTimeEq;
 use utoipa::ToSchema;
 
 use super::problem::Problem;
+use super::session::{self, Session};
 use crate::appliance::Appliance;
 use crate::config::Config;
 use crate::config::control::{ROOT_TOKEN, Role};
@@ -31,28 +34,38 @@ pub struct Tokens {
     appliance: Arc<Appliance>,
     root: (Digest, Caller),
     named: PerConfig<Vec<(Digest, Caller)>>,
+    /// The keys of the latest sessions that were signed out of.
+    ended: Cache<String, ()>,
 }
 
 impl Tokens {
     pub fn new(appliance: Arc<Appliance>) -> anyhow::Result<Self> {
         let root = entry(appliance.admin_token().expose_secret(), ROOT_TOKEN, Role::Admin);
-        let tokens = Self { appliance, root, named: PerConfig::default() };
+        let tokens = Self { appliance, root, named: PerConfig::default(), ended: Cache::new(10_000) };
         tokens.named.get(tokens.appliance.config(), |config| tokens.read(config))?;
         Ok(tokens)
     }
 
     /// Should a reload bring named tokens that cannot be used, only the state folder's token works.
     pub fn caller(&self, headers: &HeaderMap) -> Option<Caller> {
-        let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-        let shown =
-            scheme.eq_ignore_ascii_case("bearer").then(|| digest(&SHA256, token.trim().as_bytes()))?;
+        let (shown, now) = (bearer(headers), Timestamp::now());
+        let sessions: Vec<_> =
+            Session::shown(headers).filter(|it| !self.ended.contains_key(&it.key)).collect();
+        let is_proven = |token: &Digest| match &shown {
+            Some(shown) => token.as_ref().ct_eq(shown.as_ref()).into(),
+            None => sessions.iter().any(|session| session.is_of(token, now)),
+        };
         let read = |config: &Config| {
             Ok(self.read(config).inspect_err(|error| tracing::warn!("{error:#}")).unwrap_or_default())
         };
         let named = self.named.get(self.appliance.config(), read).ok()?;
-        let known =
-            named.iter().chain([&self.root]).find(|(known, _)| known.as_ref().ct_eq(shown.as_ref()).into());
-        known.map(|(_, caller)| caller.clone())
+        named.iter().chain([&self.root]).find(|(token, _)| is_proven(token)).map(|(_, caller)| caller.clone())
+    }
+
+    pub fn end_session(&self, headers: &HeaderMap) {
+        if let Some(key) = session::key(headers) {
+            self.ended.insert(key.to_owned(), ());
+        }
     }
 
     fn read(&self, config: &Config) -> anyhow::Result<Vec<(Digest, Caller)>> {
@@ -73,6 +86,11 @@ impl Tokens {
         }
         Ok(named)
     }
+}
+
+pub fn bearer(headers: &HeaderMap) -> Option<Digest> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| digest(&SHA256, token.trim().as_bytes()))
 }
 
 fn entry(secret: &str, name: &str, role: Role) -> (Digest, Caller) {

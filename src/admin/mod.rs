@@ -3,10 +3,12 @@
 mod agent_api;
 mod auth;
 mod body;
+mod dashboard;
 mod paging;
 mod problem;
 mod routes;
 mod server;
+mod session;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -39,6 +41,7 @@ pub async fn start(appliance: Arc<Appliance>) -> anyhow::Result<Running> {
     let (governor, router) = (Governor::new(control.clone())?, admin_router(control.clone())?);
     let running = Running { address: server.address, agent_api: agent_router(control) };
     tokio::spawn(governor.run());
+    let router = dashboard::around(router, appliance, server.is_tls());
     tokio::spawn(server.serve(router));
     Ok(running)
 }

@@ -50,6 +50,10 @@ impl Server {
         })
     }
 
+    pub fn is_tls(&self) -> bool {
+        self.first_tls.is_some()
+    }
+
     /// As seen from this machine.
     pub fn url(&self) -> String {
         let mut address = self.address;
@@ -60,7 +64,7 @@ impl Server {
                 Ipv6Addr::LOCALHOST.into()
             });
         }
-        format!("{}://{address}", if self.first_tls.is_some() { "https" } else { "http" })
+        format!("{}://{address}", if self.is_tls() { "https" } else { "http" })
     }
 
     /// Goes on through a shutdown, so that probes and scrapes are answered while the proxy drains.

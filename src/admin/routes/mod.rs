@@ -24,6 +24,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::auth::{self, Caller, Tokens};
+use super::dashboard::sign_in;
 use super::problem::{self, Problem};
 use crate::config::control::Role;
 use crate::governor::Control;
@@ -39,6 +40,7 @@ pub fn router(control: Arc<Control>) -> anyhow::Result<Router> {
         .routes(routes!(service::metrics))
         .routes(routes!(webhook::receive));
     let viewer = Routes::new()
+        .routes(routes!(sign_in::start, sign_in::end))
         .routes(routes!(service::whoami))
         .routes(routes!(service::config))
         .routes(routes!(service::planning))
