@@ -1,5 +1,7 @@
 //! The proxy's metrics. Every label comes from the configuration or a fixed list, never from a request.
 
+use std::collections::BTreeMap;
+
 use http::HeaderName;
 use prometheus::core::Collector;
 use prometheus::{
@@ -25,7 +27,30 @@ pub struct Metrics {
     quota_limit: IntGaugeVec,
 }
 
+#[derive(serde::Serialize, utoipa::ToSchema)]
+pub struct Quota {
+    resource: String,
+    remaining: i64,
+    limit: Option<i64>,
+}
+
 impl Metrics {
+    /// Those that GitHub has reported, by name.
+    pub fn quotas(&self) -> Vec<Quota> {
+        let read = |gauges: &IntGaugeVec| -> BTreeMap<String, i64> {
+            let families = gauges.collect();
+            let all = families.iter().flat_map(|family| family.get_metric());
+            all.filter_map(|it| {
+                Some((it.get_label().first()?.value().into(), it.get_gauge().get_value() as i64))
+            })
+            .collect()
+        };
+        let limits = read(&self.quota_limit);
+        let quota =
+            |(resource, remaining)| Quota { limit: limits.get(&resource).copied(), resource, remaining };
+        read(&self.quota_left).into_iter().map(quota).collect()
+    }
+
     /// Notes what an answer from GitHub says of the quota.
     pub fn observe_quota(&self, agent: &str, answer: &http::HeaderMap, is_counted: bool) {
         const RESOURCES: [&str; 4] = ["core", "graphql", "search", "code_search"];

@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use ledger::Ledger;
 pub use live::{Identity, Live, Login, fingerprint};
-pub use metrics::Metrics;
+pub use metrics::{Metrics, Quota};
 
 use crate::config::Config;
 use crate::policy::{Agent, Denial, Gate, Levers, Usage};

@@ -19,6 +19,7 @@ mod polling;
 mod step;
 mod task_ref;
 mod tick;
+mod watched;
 pub mod web;
 mod work;
 

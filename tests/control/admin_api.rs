@@ -50,7 +50,7 @@ fn every_documented_call_needs_its_token_and_role() {
         }
     }
     assert_eq!(open, ["/healthz", "/metrics", "/readyz", "/v1/webhooks/github"]);
-    assert_eq!(writes_for_viewers, ["/v1/plan"]);
+    assert_eq!(writes_for_viewers, ["/v1/plan", "/v1/session", "/v1/session"]);
     assert_eq!(plane.send(request("GET", "/v1/openapi.json", Value::Null)).status, 401);
 }
 

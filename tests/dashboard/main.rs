@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod github;
 mod other_sites;
 mod page;
 mod sessions;

@@ -4,6 +4,7 @@ mod agents;
 mod audit;
 mod epics;
 mod events;
+mod github;
 mod passes;
 mod pauses;
 mod service;
@@ -45,6 +46,9 @@ pub fn router(control: Arc<Control>) -> anyhow::Result<Router> {
         .routes(routes!(service::config))
         .routes(routes!(service::planning))
         .routes(routes!(service::plan))
+        .routes(routes!(github::repos))
+        .routes(routes!(github::issues))
+        .routes(routes!(github::quota))
         .routes(routes!(epics::list))
         .routes(routes!(epics::show))
         .routes(routes!(epics::read_plan))
