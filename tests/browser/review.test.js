@@ -98,7 +98,7 @@ test("a reviewer takes a task back, finishes a person's task and closes the plan
   await press(page, "Mark done: sign");
   await confirm(page, "Mark done");
   await sees(page.locator("#task-sign"), "Done by reviewer");
-  await press(page, "Close");
+  await press(page, "Close plan");
   await confirm(page, "Close the plan");
   await sees(region(page, "History"), "Epic closed");
 });

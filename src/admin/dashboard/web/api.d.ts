@@ -33,6 +33,7 @@ declare namespace Api {
   type EpicPage = { epics: Brief[]; next: string | null };
   type Source = { title: string; author: string; outsider: boolean; labels: string[]; url: string };
   type Issue = Source & { repo: string; issue: number; classification: Classification; epic: Brief | null };
+  type IssuePage = { issues: Issue[]; next: string | null };
   type TaskSpec = {
     id: string;
     title: string;

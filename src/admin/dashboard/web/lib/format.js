@@ -24,6 +24,11 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 /** @param {string} time */
 export const dateAndTime = (time) => full.format(new Date(time));
 
+/** Puts the times within a text on the reader's clock. @param {string} text */
+export function withLocalTimes(text) {
+  return text.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (time) => (Date.parse(time) ? dateAndTime(time) : time));
+}
+
 /** Exact, in the largest unit that divides it. @param {number} seconds */
 export function duration(seconds) {
   const [unit, size] = UNITS.find(([, size]) => seconds % size === 0) ?? ["s", 1];

@@ -43,9 +43,9 @@ export function chart({ timeline, step_seconds, counts }, filters = {}) {
     svg("text.amount", { x: -8, y: `${y}%` }, compact(top * (1 - y / 100))),
   ]);
   const clock = new Intl.DateTimeFormat(undefined, clockFor(step_seconds));
-  const every = Math.ceil(100 / width / 6);
+  const every = tickSeconds(step_seconds, 100 / width);
   const times = timeline.flatMap((bucket, index) =>
-    index % every
+    !isTick(bucket.key, step_seconds, every) || index * width > 94
       ? []
       : svg("text.time", { x: `${index * width}%`, y: "100%", dy: 18 }, clock.format(new Date(bucket.key))),
   );
@@ -68,6 +68,19 @@ function roundedUp(value) {
   const power = 10 ** Math.floor(Math.log10(value));
   const steps = power > 1 ? [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8] : [4, 6, 8];
   return power * (steps.find((step) => step * power >= value) ?? 10);
+}
+
+/** A round interval that gives at most seven labels. @param {number} stepSeconds @param {number} bars */
+function tickSeconds(stepSeconds, bars) {
+  const round = [5, 15, 30, 60, 180, 300, 600, 1800, 3600, 7200, 14_400, 43_200, 86_400];
+  const least = stepSeconds * Math.ceil(bars / 7);
+  return round.find((seconds) => seconds >= least) ?? least;
+}
+
+/** Whether a bar is the first of an interval, by the reader's clock. @param {string} start @param {number} step @param {number} every */
+function isTick(start, step, every) {
+  const time = new Date(start);
+  return (time.getTime() / 1000 - time.getTimezoneOffset() * 60) % every < step;
 }
 
 /** @param {number} stepSeconds @returns {Intl.DateTimeFormatOptions} */

@@ -22,7 +22,7 @@ export function button(text, { onclick, needs = "viewer", barred, look = "", sym
     type: "button",
     onclick,
     disabled: !!why,
-    title: why || (!text && label),
+    title: why || label,
     "aria-label": label,
   };
   return h(`button.button.${look}`, props, symbol && icon(symbol), text);

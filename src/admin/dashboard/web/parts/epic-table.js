@@ -1,6 +1,7 @@
 // A list of epics, on the overview and under Plans.
 
 import { h } from "../lib/dom.js";
+import { withLocalTimes } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { table } from "./layout.js";
 import { meter, phaseBadge } from "./marks.js";
@@ -18,12 +19,16 @@ export function epicTable(name, epics) {
 function summary({ id, title, repo, issue, notice }) {
   return [
     h("a.title", { href: link(`epics/${id}`) }, h("bdi", title)),
-    h("div.meta", `${repo}#${issue}`, notice && ` · ${notice}`),
+    h(
+      "div.meta",
+      `${repo}#${issue}`,
+      notice && ` · ${withLocalTimes(notice).replace(/^(Stuck|Escalated): /, "")}`,
+    ),
   ];
 }
 
 /** @param {Api.Brief} epic */
 function progress({ task_count, done_count }) {
   if (!task_count) return h("span.quiet", "no tasks yet");
-  return h("div.gauge", meter(task_count, ["good", done_count]), `${done_count} of ${task_count} done`);
+  return h("div.gauge", meter(done_count, task_count, "good"), `${done_count} of ${task_count} done`);
 }

@@ -63,15 +63,10 @@ export function outLink(url, text) {
   return h("a.out", { href: url, target: "_blank", rel: "noreferrer" }, text, icon("external"));
 }
 
-/** It goes beside the same figures in words. @param {number} whole @param {[Tone, number][]} parts */
-export function meter(whole, ...parts) {
-  let start = 0;
-  const bars = parts.map(([tone, part]) => {
-    const share = whole > 0 ? (100 * part) / whole : 0;
-    start += share;
-    return svg(`rect.${tone}`, { x: `${start - share}%`, width: `${share}%`, height: "100%" });
-  });
-  return svg("svg.meter", { "aria-hidden": "true" }, bars);
+/** It goes beside the same figures in words. @param {number} part @param {number} whole @param {Tone} tone */
+export function meter(part, whole, tone) {
+  const width = `${whole > 0 ? (100 * part) / whole : 0}%`;
+  return svg("svg.meter", { "aria-hidden": "true" }, svg(`rect.${tone}`, { width, height: "100%" }));
 }
 
 /** @param {number} share Of a limit, that has been used. @returns {Tone} */

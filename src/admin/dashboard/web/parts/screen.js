@@ -6,7 +6,7 @@ import { sentence } from "../lib/format.js";
 import { patch } from "../lib/patch.js";
 import { empty, notice } from "./layout.js";
 
-const RETRY_MS = 5000;
+const [FIRST_RETRY_MS, SLOWEST_RETRY_MS] = [2000, 60_000];
 const TIMEOUT_MS = 60_000;
 
 /**
@@ -17,6 +17,7 @@ const TIMEOUT_MS = 60_000;
  * @property {unknown} [error]
  * @property {AbortController} [loading]
  * @property {number} [timer]
+ * @property {number} failures In a row.
  */
 
 /** @type {Showing | undefined} */
@@ -25,7 +26,7 @@ let showing;
 /** @param {HTMLElement} main @param {View<unknown>} view */
 export function show(main, view) {
   stop();
-  showing = { view, main };
+  showing = { view, main, failures: 0 };
   document.title = `${view.title} · repogate`;
   draw(showing);
   void refresh();
@@ -46,12 +47,13 @@ export async function refresh() {
   const outcome = await current.view
     .load(AbortSignal.any([loading.signal, AbortSignal.timeout(TIMEOUT_MS)]))
     .then(
-      (data) => ({ data, error: undefined }),
-      (error) => ({ error }),
+      (data) => ({ data, error: undefined, failures: 0 }),
+      (error) => ({ error, failures: current.failures + 1 }),
     );
   if (loading.signal.aborted) return;
   draw(Object.assign(current, outcome));
-  const wait = outcome.error ? !isFinal(outcome.error) && RETRY_MS : current.view.everyMs;
+  const backOff = Math.min(FIRST_RETRY_MS * 2 ** (current.failures - 1), SLOWEST_RETRY_MS);
+  const wait = outcome.error ? !isFinal(outcome.error) && backOff : current.view.everyMs;
   // A slow question is asked less often, so that an open tab never keeps the appliance busy.
   if (wait) current.timer = setTimeout(refreshIfSeen, Math.max(wait, 4 * (performance.now() - started)));
 }
@@ -66,9 +68,9 @@ function cancel() {
   clearTimeout(showing?.timer);
 }
 
-/** Asking again unprompted would not help, or would spend GitHub's quota. @param {unknown} error */
+/** Asking again unprompted would not help. @param {unknown} error */
 function isFinal(error) {
-  return error instanceof Refusal && error.status >= 400 && (error.status < 500 || !showing?.view.everyMs);
+  return error instanceof Refusal && error.status >= 400 && error.status < 500;
 }
 
 /** @param {Showing} state */

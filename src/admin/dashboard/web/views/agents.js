@@ -37,7 +37,7 @@ function card(agent) {
     : pause
       ? badge("warn", "Paused")
       : badge("good", "Active");
-  const denials = rights && h("a.button.small", { href: link("denials", { agent: name }) }, "Denials");
+
   const about = is_architect
     ? "The built-in architect. It drafts a plan from an issue's task list, or else from skills."
     : "This agent is not in the configuration.";
@@ -53,7 +53,7 @@ function card(agent) {
         state,
         is_architect && badge("accent", "Architect"),
       ),
-      h("div.aside", denials, pause ? resumeButton(name) : pauseButton(agent)),
+      h("div.aside", pause ? resumeButton(name) : pauseButton(agent)),
     ),
     quarantine && notice("bad", signed("Quarantined", quarantine), liftButton(name)),
     pause && notice("warn", signed("Paused", pause)),
@@ -62,7 +62,7 @@ function card(agent) {
 }
 
 /** @param {Api.Agent} agent @param {Api.Rights} rights */
-function details({ budget, claims, grants }, rights) {
+function details({ name, budget, claims, grants }, rights) {
   const held = claims.map((claim) => {
     const [epic, task] = claim.split("~");
     return h("a.chip", { href: link(`epics/${epic}`) }, `${task} of plan ${epic}`);
@@ -82,6 +82,14 @@ function details({ budget, claims, grants }, rights) {
     ["Budget", budget ? usage(budget) : h("span.quiet", "unlimited")],
     ["Holds", held.length > 0 && h("span.chips", held)],
     ["Grants", grants.length > 0 && grants.map(grantRow)],
+    [
+      "Log",
+      h(
+        "span.line.wide",
+        h("a", { href: link("denials", { agent: name }) }, "Denials"),
+        h("a", { href: link("denials", { agent: name, verdict: "allow" }) }, "Allowed requests"),
+      ),
+    ],
   ]);
 }
 
@@ -92,7 +100,7 @@ function usage(budget) {
     if (limit === null) return null;
     return h(
       "div.gauge",
-      meter(limit, [usageTone(used / limit), used]),
+      meter(used, limit, usageTone(used / limit)),
       `${number(used)} of ${number(limit)} ${what}`,
     );
   });

@@ -9,19 +9,35 @@ import { empty, pageHead, pager, panel, table } from "../parts/layout.js";
 import { badge, classified, outLink, phaseBadge, withCode } from "../parts/marks.js";
 import { refresh } from "../parts/screen.js";
 
-/** It loads only when asked to, since each load spends GitHub's quota. @param {Route} route @returns {View<{issues: Api.Issue[], next: string | null}>} */
+/** Plans' states are kept current. GitHub is asked only on request, since that spends its quota. @param {Route} route @returns {View<Api.IssuePage>} */
 export function issuesView(route) {
   // Kept apart from the data, so that another repository can be chosen when one cannot be read.
   /** @type {string[]} */
   let repos = [];
+  /** @type {Api.IssuePage | undefined} */
+  let page;
+  const askGitHubAgain = () => {
+    page = undefined;
+    void refresh();
+  };
   const repo = () => route.query.get("repo") ?? repos[0] ?? "";
   const choose = (/** @type {Event} */ event) => location.assign(refined(route, { repo: valueOf(event) }));
   return {
     title: "Issues",
+    everyMs: 4000,
     async load(signal) {
       repos = /** @type {{repos: string[]}} */ (await get("repos", {}, signal)).repos;
       if (!repo()) return { issues: [], next: null };
-      return get("issues", { repo: repo(), cursor: route.query.get("cursor") }, signal);
+      page ??= /** @type {Api.IssuePage} */ (
+        await get("issues", { repo: repo(), cursor: route.query.get("cursor") }, signal)
+      );
+      /** @type {Api.EpicPage} */
+      const { epics } = await get("epics", { repo: repo(), limit: 100 }, signal);
+      const current = (/** @type {Api.Issue} */ it) => ({
+        ...it,
+        epic: epics.find((epic) => epic.issue === it.issue) ?? it.epic,
+      });
+      return { ...page, issues: page.issues.map(current) };
     },
     head: () =>
       pageHead(
@@ -33,7 +49,7 @@ export function issuesView(route) {
             repos.map((name) => [name, name]),
             repo(),
           ),
-        button("Refresh", { onclick: refresh }),
+        button("Refresh", { onclick: askGitHubAgain }),
       ),
     body({ issues, next }) {
       if (!repo()) {

@@ -1,7 +1,7 @@
 // The filters of the list. They are the URL's, and have the names that the API gives them.
 
 import { h } from "../../lib/dom.js";
-import { dateAndTime } from "../../lib/format.js";
+import { withLocalTimes } from "../../lib/format.js";
 import { link, refined } from "../../lib/route.js";
 import { field, select, valueOf } from "../../parts/controls.js";
 import { icon } from "../../parts/icons.js";
@@ -48,7 +48,7 @@ export function filterBar(route) {
     );
   const others = OTHERS.filter((name) => filters[name]).map((name) => {
     const props = { href: refined(route, { [name]: null }), title: "Remove this filter" };
-    return h("a.chip", props, `${name}: ${readable(filters[name] ?? "")}`, icon("cross"));
+    return h("a.chip", props, `${name}: ${withLocalTimes(filters[name] ?? "")}`, icon("cross"));
   });
   const since = filters.since ?? "";
   const ranges = {
@@ -73,14 +73,9 @@ export function filterBar(route) {
       ]),
       text("Agent", "agent", "Any agent"),
       text("Repository", "repo", "owner/name, owner/*"),
-      choice("Since", "since", Object.entries({ [since]: readable(since), ...ranges })),
+      choice("Since", "since", Object.entries({ [since]: withLocalTimes(since), ...ranges })),
       text("Id", "id", "As the denial gave it"),
     ),
     isFiltered(route) && h("div.line", others, h("a", { href: link("denials") }, "Clear filters")),
   );
-}
-
-/** @param {string} value */
-function readable(value) {
-  return /T.*Z$/.test(value) && Date.parse(value) ? dateAndTime(value) : value;
 }

@@ -13,13 +13,13 @@ export function rankings({ reasons, agents, repos }, since) {
   /** @param {string} title @param {string} filter @param {Api.Tally[]} tallies */
   const ranking = (title, filter, tallies) => {
     const [top, hasTotals] = [tallies.slice(0, SHOWN), filter !== "reason"];
-    const most = Math.max(...top.map((tally) => tally.total));
-    const rows = top.map(({ key, deny, allow, total }) =>
+    const most = Math.max(...top.map((tally) => tally.deny));
+    const rows = top.map(({ key, deny, total }) =>
       h(
         "a.rank",
         { href: link("denials", { [filter]: key, since }), "data-key": key },
         h("span.name", key),
-        meter(most, ["bad", deny], ["accent", allow]),
+        meter(deny, most, "bad"),
         h("span.count", number(deny), hasTotals && h("span.quiet", ` / ${number(total)}`)),
       ),
     );

@@ -66,7 +66,7 @@ export function quotaTile(resources) {
       "div.quota",
       h("span", resource),
       h("span.meta", limit ? `${number(remaining)} of ${number(limit)} left` : `${number(remaining)} left`),
-      !!limit && meter(limit, [usageTone(1 - remaining / limit), remaining]),
+      !!limit && meter(remaining, limit, usageTone(1 - remaining / limit)),
     ),
   );
   const unknown = [h("span.figure.quiet", "–"), h("p.meta", "GitHub has not reported it yet")];

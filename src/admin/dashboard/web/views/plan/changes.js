@@ -11,6 +11,9 @@ const FIRST_PLAN = 2;
 /** @type {Record<import("./diff.js").Difference["kind"], Tone>} */
 const TONES = { added: "good", changed: "accent", removed: "bad" };
 
+/** @param {keyof typeof TONES} kind */
+export const changeBadge = (kind) => badge(TONES[kind], kind);
+
 /**
  * @param {number} revision @param {number} baseline
  * @param {import("./diff.js").Difference[]} changes @param {(revision: number) => void} compareWith
@@ -28,7 +31,7 @@ export function changesPanel(revision, baseline, changes, compareWith) {
     const each = fields.map(({ name, before, after }) =>
       h("div.meta", `${name}: `, h("del", before), " → ", h("ins", after)),
     );
-    return h("li", { "data-key": task.id }, badge(TONES[kind], kind), h("div", h("bdi", task.title), each));
+    return h("li", { "data-key": task.id }, changeBadge(kind), h("div", h("bdi", task.title), each));
   });
   const list = h("ul.changes.scrolls", { tabindex: rows.length > 4 && 0 }, rows);
   return panel("Changes", chooser, rows.length ? list : h("p.note", "The tasks are the same."));

@@ -41,7 +41,7 @@ export function decisions(reading) {
       look,
     });
   };
-  const close = decision("close", "Close", "The plan is closed.", () => ({
+  const close = decision("close", "Close plan", "The plan is closed.", () => ({
     title: "Close this plan?",
     body: [
       h("p", "Its unfinished tasks are given up, and every claim ends."),

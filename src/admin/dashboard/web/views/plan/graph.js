@@ -8,7 +8,7 @@ import { layers } from "./layers.js";
 
 /** @typedef {import("./layers.js").Place} Place */
 
-const [WIDTH, HEIGHT, GAP_X, GAP_Y, MARGIN] = [216, 52, 56, 18, 16];
+const [WIDTH, HEIGHT, GAP_X, GAP_Y, MARGIN] = [236, 52, 56, 18, 16];
 
 /** @param {Place} place */
 const corner = ({ column, row }) => ({

@@ -1,7 +1,7 @@
 // The latest steps in an epic's life.
 
 import { h } from "../../lib/dom.js";
-import { actor, number } from "../../lib/format.js";
+import { actor, number, withLocalTimes } from "../../lib/format.js";
 import { panel } from "../../parts/layout.js";
 import { when } from "../../parts/marks.js";
 
@@ -25,7 +25,7 @@ export function historyPanel(events) {
               ? "Epic"
               : noun;
       const more = [noun === "plan" && task, detail].filter(Boolean).join(" ");
-      const meta = h("div.meta", `${actor(by)}, `, when(at), more && [" · ", h("bdi", more)]);
+      const meta = h("div.meta", `${actor(by)}, `, when(at), more && [" · ", h("bdi", withLocalTimes(more))]);
       return h("li", { "data-key": id }, `${what} ${verb.replaceAll("_", " ")}`, meta);
     });
   const aside = steps.length > SHOWN && `the last ${SHOWN} of ${number(steps.length)}`;

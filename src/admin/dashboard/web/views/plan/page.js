@@ -2,7 +2,7 @@
 
 import { get, getAll } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
-import { counted } from "../../lib/format.js";
+import { counted, withLocalTimes } from "../../lib/format.js";
 import { link } from "../../lib/route.js";
 import { button } from "../../parts/controls.js";
 import { empty, notice, pageHead, panel } from "../../parts/layout.js";
@@ -131,7 +131,8 @@ function standing({ epic, agents }) {
   const paused = agents.find((agent) => agent.is_architect && agent.pause);
   const resume = paused && epic.phase === "queued" && resumeButton(paused.name, "Resume the architect");
   return [
-    epic.notice && notice(epic.phase === "queued" ? "warn" : "bad", withCode(epic.notice), resume),
+    epic.notice &&
+      notice(epic.phase === "queued" ? "warn" : "bad", withCode(withLocalTimes(epic.notice)), resume),
     epic.phase === "queued" &&
       !epic.notice &&
       epic.tasks.length > 0 &&

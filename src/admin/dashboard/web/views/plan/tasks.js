@@ -8,6 +8,7 @@ import { act, ask, toast } from "../../parts/actions.js";
 import { button } from "../../parts/controls.js";
 import { panel } from "../../parts/layout.js";
 import { badge, chips, tierMark, when } from "../../parts/marks.js";
+import { changeBadge } from "./changes.js";
 import { whyOutdated } from "./decisions.js";
 
 /** @typedef {import("./page.js").Reading} Reading */
@@ -40,7 +41,7 @@ export function taskPanel(reading, changes) {
       h("span.place", index + 1),
       h(
         "div.what",
-        h("div.line", h("bdi.title", task.title), change && badge("accent", change), progress(epic, task)),
+        h("div.line", h("bdi.title", task.title), change && changeBadge(change), progress(epic, task)),
         h("div.meta.line.wide", about),
         task.reasons.map((reason) => h("p.reason", h("bdi", reason))),
         writesUnder(epic, task, writes.records),
@@ -53,7 +54,11 @@ export function taskPanel(reading, changes) {
     { href: link("denials", { verdict: "allow", epic: epic.id }) },
     "All writes under this plan",
   );
-  return panel("Tasks", writes.records.length ? all : "in order", h("ol.tasks", rows));
+  return panel(
+    "Tasks",
+    writes.records.length ? all : "in order; press a tag to change it",
+    h("ol.tasks", rows),
+  );
 }
 
 /** @param {Api.Review} epic @param {Api.Task} task */

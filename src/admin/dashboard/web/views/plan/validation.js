@@ -40,12 +40,12 @@ function findings(epic) {
     [!gated_writers.length && !ungated_writers.length, `No agent can write to ${repo}.`],
     [
       ungated_writers.length > 0,
-      `Without \`require_plan\`, ${ungated_writers.join(", ")} can write to ${repo} whether or not you approve.`,
+      `${new Intl.ListFormat("en").format(ungated_writers)} can write here whether or not you approve, for lack of \`require_plan\`.`,
       "No agent writes here without a plan.",
     ],
     [
       unbounded > 0,
-      `No branch is named by ${counted(unbounded, "task")}, whose holder may write any of its own.`,
+      `For ${counted(unbounded, "task")} no branch is named, so the holder may push to any of its \`branches\`.`,
       "Every task for an agent names its branches.",
     ],
     [blocked > 0, `A person's work holds up ${counted(blocked, "task")} for agents.`],
