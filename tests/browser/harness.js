@@ -66,8 +66,9 @@ function launch() {
   });
 }
 
-/** Signed in through the form, unless `role` is null. */
+/** Signed in through the form, unless `role` is null. It closes earlier pages, which would go on polling. */
 async function openPage(browser, { url, tokens }, faults, { role = "admin", at = "", ...options } = {}) {
+  for (const earlier of browser.contexts()) await earlier.close();
   const context = await browser.newContext({ viewport: WIDE, locale: "en-GB", ...options });
   const page = await context.newPage();
   page.on("pageerror", (error) => faults.push(error.stack));

@@ -45,7 +45,6 @@ test("a million denials are counted, filtered and paged in a page of bounded siz
   assert.equal(new Set([...newest, ...(await ids())]).size, 100);
   await timed(context, page, "one denial", () => visit(page, `denials/${newest[0]}`));
   await sees(page, "Explanation");
-  await page.close();
 });
 
 test("a plan of 200 tasks is drawn, edited in place and approved", async (context) => {

@@ -61,7 +61,6 @@ test("each role is offered what it may do", async () => {
       await visit(page, path);
       assert.equal(await buttonOf(page, name).isEnabled(), index < count, `${role}: ${name}`);
     }
-    await page.close();
   }
 });
 
@@ -74,7 +73,6 @@ test("the escalated plan comes first on the overview, beside live figures", asyn
   await region(page, "Allowed").getByRole("link").filter({ hasNotText: before }).waitFor();
   await region(page, "Top reasons").getByRole("link", { name: "mode-too-low" }).click();
   assert.match(page.url(), /denials\?reason=mode-too-low&since=1h/);
-  await page.close();
 });
 
 test("every view shows that it is loading, then why it failed, and recovers", async () => {
@@ -103,7 +101,6 @@ test("every view shows that it is loading, then why it failed, and recovers", as
   assert.equal(await page.getByRole("row").count(), 51);
   await page.context().setOffline(false);
   await page.getByText("This may be out of date").waitFor({ state: "detached" });
-  await page.close();
 });
 
 test("the keyboard reaches a plan's approval, and updates leave its focus alone", async () => {
@@ -126,7 +123,6 @@ test("the keyboard reaches a plan's approval, and updates leave its focus alone"
   await sees(page.getByRole("dialog"), "6 tasks can be claimed");
   await page.keyboard.press("Escape");
   assert.equal(await focused(), "Approve revision 4");
-  await page.close();
 });
 
 for (const [size, viewport] of Object.entries({ wide: WIDE, narrow: NARROW })) {
@@ -156,6 +152,5 @@ for (const [size, viewport] of Object.entries({ wide: WIDE, narrow: NARROW })) {
       await page.evaluate(() => getComputedStyle(document.body).backgroundColor),
       "rgb(14, 16, 21)",
     );
-    await page.close();
   });
 }

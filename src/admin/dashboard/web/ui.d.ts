@@ -14,4 +14,11 @@ type View<T> = {
   body(data: T): Child;
 };
 
+/** The last answer to a question that the page does not wait for, and why the last try failed. */
+type Background<T> = {
+  value?: T;
+  fault?: string;
+  update(ask: (signal: AbortSignal) => Promise<T>): Promise<void>;
+};
+
 type Tone = "neutral" | "accent" | "good" | "warn" | "bad";

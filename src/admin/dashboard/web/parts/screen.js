@@ -54,8 +54,37 @@ export async function refresh() {
   draw(Object.assign(current, outcome));
   const backOff = Math.min(FIRST_RETRY_MS * 2 ** (current.failures - 1), SLOWEST_RETRY_MS);
   const wait = outcome.error ? !isFinal(outcome.error) && backOff : current.view.everyMs;
-  // A slow question is asked less often, so that an open tab never keeps the appliance busy.
-  if (wait) current.timer = setTimeout(refreshIfSeen, Math.max(wait, 4 * (performance.now() - started)));
+  if (wait) current.timer = setTimeout(refreshIfSeen, Math.max(wait, restAfter(started)));
+}
+
+/**
+ * For an answer that takes longer the longer the log is. The view does not wait, and is drawn again when it comes.
+ * @template T
+ * @returns {Background<T>}
+ */
+export function inBackground() {
+  let dueAt = 0;
+  /** @type {Background<T>} */
+  const background = {
+    async update(ask) {
+      const started = performance.now();
+      if (started < dueAt) return;
+      dueAt = Infinity;
+      const outcome = await ask(AbortSignal.timeout(TIMEOUT_MS)).then(
+        (value) => ({ value, fault: undefined }),
+        (error) => ({ fault: sentence(causeOf(error)) }),
+      );
+      Object.assign(background, outcome);
+      dueAt = outcome.fault ? 0 : performance.now() + restAfter(started);
+      if (showing) draw(showing);
+    },
+  };
+  return background;
+}
+
+/** A slow question is asked less often, so that an open tab never keeps the appliance busy. @param {number} started */
+function restAfter(started) {
+  return 4 * (performance.now() - started);
 }
 
 function refreshIfSeen() {

@@ -10,16 +10,28 @@ import { button, field, select } from "../../parts/controls.js";
 import { icon } from "../../parts/icons.js";
 import { damageNotice, empty, pageHead, pager, table } from "../../parts/layout.js";
 import { verdictBadge, when } from "../../parts/marks.js";
+import { inBackground } from "../../parts/screen.js";
 import { filterBar, filtersOf, isFiltered } from "./filters.js";
 
 const PAGE = 50;
 const FORMATS = { csv: "CSV, for spreadsheets", json: "JSON lines, as logged", ocsf: "OCSF, for a SIEM" };
 
-/** @param {Route} route @returns {View<[Api.LinePage, Api.Summary]>} */
+/** @param {Route} route @returns {View<Api.LinePage>} */
 export function denialsView(route) {
   const [filters, cursor] = [filtersOf(route), route.query.get("cursor")];
   const [asked, isLive] = [{ ...filters, kind: "request" }, !cursor && route.query.get("live") !== "off"];
   const noun = filters.verdict === "deny" ? "denial" : "request";
+  /** @type {Background<Api.Summary>} */
+  const summary = inBackground();
+  const count = () => (summary.value?.counts.total ? counted(summary.value.counts.total, noun) : `${noun}s`);
+  const counts = () => [
+    h(
+      "header.panel-head",
+      h("h2", summary.value?.counts.total ? count() : "Counting…"),
+      summary.fault ?? (summary.value && legend(summary.value)),
+    ),
+    summary.value ? chart(summary.value, filters) : h("div.chart"),
+  ];
   const nothing = () =>
     isFiltered(route)
       ? empty("denied", "Nothing matches these filters", "Widen the time, or clear the filters.")
@@ -31,12 +43,11 @@ export function denialsView(route) {
   return {
     title: "Denials",
     everyMs: isLive ? 2000 : undefined,
-    load: (signal) =>
-      Promise.all([
-        get("audit", { ...asked, cursor, limit: PAGE }, signal),
-        get("audit/summary", asked, signal),
-      ]),
-    head: (data) => [
+    load(signal) {
+      void summary.update((own) => get("audit/summary", asked, own));
+      return get("audit", { ...asked, cursor, limit: PAGE }, signal);
+    },
+    head: (page) => [
       pageHead(
         noun === "denial" ? "Denials" : "Requests",
         "From the audit log, the newest first.",
@@ -46,28 +57,19 @@ export function denialsView(route) {
             href: refined(route, { live: isLive ? "off" : null }),
             title: isLive ? "Hold the list still" : "Follow new records",
           },
-          isLive ? [h("span.pulse"), "Live"] : [icon("play"), "Go live"],
+          isLive ? [h("span.dot"), "Live"] : [icon("play"), "Go live"],
         ),
         button("Export", {
-          onclick: () => exportAll(asked, counted(data?.[1].counts.total ?? 0, noun)),
-          barred: !data?.[1].counts.total && "There is nothing to export.",
+          onclick: () => exportAll(asked, count()),
+          barred: !page?.records.length && "There is nothing to export.",
           symbol: "download",
         }),
       ),
       filterBar(route),
     ],
-    body: ([page, summary]) => [
+    body: (page) => [
       damageNotice(page.damage),
-      h(
-        "section.panel.log",
-        page.records.length
-          ? [
-              h("header.panel-head", h("h2", counted(summary.counts.total, noun)), legend(summary)),
-              chart(summary, filters),
-              lines(page.records),
-            ]
-          : nothing(),
-      ),
+      h("section.panel.log", page.records.length ? [counts(), lines(page.records)] : nothing()),
       pager(route, page.next),
     ],
   };

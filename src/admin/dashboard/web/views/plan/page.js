@@ -8,7 +8,7 @@ import { button } from "../../parts/controls.js";
 import { empty, notice, pageHead, panel } from "../../parts/layout.js";
 import { badge, classified, outLink, phaseBadge, signed, withCode } from "../../parts/marks.js";
 import { resumeButton } from "../../parts/pausing.js";
-import { refresh } from "../../parts/screen.js";
+import { inBackground, refresh } from "../../parts/screen.js";
 import { changesPanel } from "./changes.js";
 import { decisions } from "./decisions.js";
 import { differences } from "./diff.js";
@@ -27,7 +27,7 @@ const MAX_WRITES = 200;
  * @property {(changed: Api.Review) => void} follow Moves on to the outcome of the reader's own change.
  * @property {{revision: number, tasks: Api.TaskSpec[]}} earlier What it is compared with.
  * @property {Api.Agent[]} agents
- * @property {Api.LinePage} writes
+ * @property {Background<Api.LinePage>} writes
  * @property {Api.Event[]} events
  */
 
@@ -40,6 +40,8 @@ export function planView({ id }) {
   let earlier = { revision: 1, tasks: /** @type {Api.TaskSpec[]} */ ([]) };
   /** @type {Api.Event[]} */
   let events = [];
+  /** @type {Reading["writes"]} */
+  const writes = inBackground();
 
   /** @param {Api.Review} changed */
   const follow = (changed) => {
@@ -60,11 +62,10 @@ export function planView({ id }) {
     title: `Plan ${id}`,
     everyMs: 2000,
     async load(signal) {
-      /** @type {[Api.Review, Api.Agent[], Api.LinePage]} */
-      const [latest, agents, writes] = await Promise.all([
+      /** @type {[Api.Review, Api.Agent[]]} */
+      const [latest, agents] = await Promise.all([
         get(`epics/${id}`, {}, signal),
         getAll("agents", "agents", {}, signal),
-        get("audit", { epic: id, kind: "request", verdict: "allow", limit: MAX_WRITES }, signal),
       ]);
       const epic = read?.tasks.length && read.revision !== latest.revision ? read : latest;
       read = epic;
@@ -76,6 +77,11 @@ export function planView({ id }) {
       events = events.concat(
         await getAll("events", "events", { epic: id, cursor: events.at(-1)?.id }, signal),
       );
+      // The log is indexed by time and repository, not by epic.
+      const since = events.find((event) => event.kind === "task.claimed")?.at.replace(/\.\d+/, "");
+      const filters = { epic: id, repo: epic.repo, since, verdict: "allow" };
+      if (since)
+        void writes.update((own) => get("audit", { ...filters, kind: "request", limit: MAX_WRITES }, own));
       const newer = latest.revision > epic.revision ? latest.revision : undefined;
       return { epic, newer, follow, earlier, agents, writes, events };
     },
@@ -97,6 +103,8 @@ export function planView({ id }) {
         newer &&
           notice("warn", outdated, button(`Read revision ${newer}`, { onclick: catchUp, look: "small" })),
         standing(reading),
+        reading.writes.fault &&
+          notice("bad", `The writes under this plan could not be read. ${reading.writes.fault}`),
         hasTasks && graphPanel(epic),
         h(
           "div.columns",

@@ -19,7 +19,7 @@ const BACK_TO_DRAFT = "The plan returns to draft, and every claim ends until it 
 
 /** @param {Reading} reading @param {import("./diff.js").Difference[]} changes */
 export function taskPanel(reading, changes) {
-  const { epic, writes } = reading;
+  const [epic, writes] = [reading.epic, reading.writes.value ?? { records: [], next: null }];
   const changed = new Map(changes.map(({ task, kind }) => [task.id, kind]));
   const rows = epic.tasks.map((task, index) => {
     const change = epic.status === "draft" && changed.get(task.id);
@@ -44,7 +44,7 @@ export function taskPanel(reading, changes) {
         h("div.line", h("bdi.title", task.title), change && changeBadge(change), progress(epic, task)),
         h("div.meta.line.wide", about),
         task.reasons.map((reason) => h("p.reason", h("bdi", reason))),
-        writesUnder(epic, task, writes.records),
+        writesUnder(epic, task, writes),
       ),
       h("div.actions", controls(reading, task)),
     );
@@ -77,9 +77,9 @@ function progress(epic, { id, state, lease, finished, pull_request, execution, d
   );
 }
 
-/** @param {Api.Review} epic @param {Api.Task} task @param {Api.Line[]} lines */
-function writesUnder(epic, task, lines) {
-  const own = lines.filter((line) => line.task === task.id);
+/** @param {Api.Review} epic @param {Api.Task} task @param {Api.LinePage} latest Of the whole plan. */
+function writesUnder(epic, task, latest) {
+  const own = latest.records.filter((line) => line.task === task.id);
   const rows = own.slice(0, WRITES_SHOWN).map((line) => {
     const access = mainAccess(line);
     const what = [
@@ -91,8 +91,9 @@ function writesUnder(epic, task, lines) {
     return h("li", { "data-key": line.id }, opened, h("span.meta", `${line.agent}, `, when(line.time)));
   });
   const href = link("denials", { verdict: "allow", epic: epic.id, task: task.id });
-  const more = own.length > WRITES_SHOWN && h("li", h("a", { href }, "Earlier writes"));
-  return own.length > 0 && h("ul.writes", { "aria-label": `Writes under ${task.id}` }, rows, more);
+  const mayHaveMore = own.length > WRITES_SHOWN || (!!latest.next && task.state !== "open");
+  const more = mayHaveMore && h("li", h("a", { href }, "Earlier writes"));
+  return (own.length > 0 || more) && h("ul.writes", { "aria-label": `Writes under ${task.id}` }, rows, more);
 }
 
 /** @param {Reading} reading @param {Api.Task} task */

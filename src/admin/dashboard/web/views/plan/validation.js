@@ -46,7 +46,7 @@ function findings(epic) {
     [
       unbounded > 0,
       `For ${counted(unbounded, "task")} no branch is named, so the holder may push to any of its \`branches\`.`,
-      "Every task for an agent names its branches.",
+      open.length ? "Every open task for an agent names its branches." : "",
     ],
     [blocked > 0, `A person's work holds up ${counted(blocked, "task")} for agents.`],
   ];
