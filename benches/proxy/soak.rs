@@ -50,7 +50,8 @@ pub async fn measure(bench: &Bench) -> anyhow::Result<Table> {
         callers.push(Caller::open(client.into(), stream, proxy.credentials(0, 0)).await?);
     }
     let mut table = Table::new(&["after, s", "requests", "median MB", "most MB", "median open files"]);
-    let (started, length) = (Instant::now(), Duration::from_mins(bench.options.soak_minutes.into()) / PERIODS);
+    let (started, length) =
+        (Instant::now(), Duration::from_mins(bench.options.soak_minutes.into()) / PERIODS);
     let (mut requests, mut held) = (0, Vec::new());
     for period in 1..=PERIODS {
         let end = started + length * period;

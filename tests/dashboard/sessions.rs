@@ -39,7 +39,7 @@ fn a_session_takes_its_own_cookie_and_its_own_key() {
     for cookie in ["", &other.cookie, "repogate_session_1=99999999999.00", "repogate_session=.;="] {
         assert!(!Browser { cookie: cookie.into(), ..own.clone() }.is_signed_in(&rig));
     }
-    let among_others = Browser { cookie: format!("name=é; {}; {}", other.cookie, own.cookie), ..own };
+    let among_others = Browser { cookie: format!("flag; name=a=b; {}; {}", other.cookie, own.cookie), ..own };
     assert_eq!(among_others.call(&rig, "GET", "/v1/whoami").json()["role"], "reviewer");
 }
 

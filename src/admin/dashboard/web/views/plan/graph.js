@@ -24,8 +24,12 @@ export function graphPanel({ tasks }) {
     width: 2 * MARGIN + columns.length * (WIDTH + GAP_X) - GAP_X,
     height: 2 * MARGIN + Math.max(...columns.map((column) => column.length)) * (HEIGHT + GAP_Y) - GAP_Y,
   };
-  const edges = places.flatMap((place) => place.after.map((need) => edge(need, place)));
-  const drawing = svg("svg", size, svg("path.edges", { d: edges.join("") }), places.map(box));
+  // A box is grouped with the edges into it, which stand out while it is pointed at.
+  const groups = places.map((place) => {
+    const edges = svg("path.edges", { d: place.after.map((need) => edge(need, place)).join("") });
+    return svg("g", { "data-key": place.task.id }, edges, box(place));
+  });
+  const drawing = svg("svg", size, groups);
   const frame = h("div.graph", { tabindex: 0, role: "group", "aria-label": "Dependency graph" }, drawing);
   return panel("Dependencies", `${counted(columns.length, "stage")}, from left to right`, frame);
 }
@@ -55,5 +59,5 @@ function box(place) {
     h("bdi.title", title),
     h("span.meta", id, lease && ` · ${lease.agent}`),
   );
-  return svg("foreignObject", { ...corner(place), width: WIDTH, height: HEIGHT, "data-key": id }, node);
+  return svg("foreignObject", { ...corner(place), width: WIDTH, height: HEIGHT }, node);
 }
