@@ -75,7 +75,7 @@ class Writer:
             return self.join("{", self.pairs(value, constant), "}")
         if self.rng.random() < 0.25:
             before, after = self.rng.choices(PADDING, k=2)
-            return '"""' + before + value.replace('"""', '\\"""') + after + '"""'
+            return '"""' + before + str(value).replace('"""', '\\"""') + after + '"""'
         return '"' + "".join(map(self.escaped, value)) + '"'
 
     def pairs(self, fields: dict[str, tuple[str, Any]], constant: bool = False) -> str:
