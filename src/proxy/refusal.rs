@@ -134,6 +134,13 @@ pub async fn refuse(mut exchange: Box<Exchange>, stop: Stop, unread: Body) -> Re
     recorded.unwrap_or_else(|stop| unrecorded(&stop))
 }
 
+/// A 407 that is one step of signing in, and no decision.
+pub fn challenge(exchange: Box<Exchange>, stop: &Stop) -> Response<Logged> {
+    let response = render(&exchange, stop);
+    exchange.forget();
+    response.map(Logged::unrecorded)
+}
+
 /// The answer when not even a refusal can be logged.
 pub fn unrecorded(stop: &Stop) -> Response<Logged> {
     let (kind, body) = as_json(&format!("repogate: {}", stop.message()), stop.status(false));

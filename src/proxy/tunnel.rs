@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::request::Parts;
-use http::{Request, Response, Version};
+use http::{Request, Response, Version, header};
 use hyper::body::Incoming;
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
@@ -45,9 +45,17 @@ pub async fn open(session: Session, request: Request<Body>) -> Option<Response<L
                 pass_through::run(exchange, client, origin).await;
             }
         })),
+        Err(stop) if waits_for_challenge(&head) => return Some(refusal::challenge(exchange, &stop)),
         Err(stop) => return Some(Box::pin(refusal::refuse(exchange, stop, body)).await),
     }
     None
+}
+
+/// git holds its password back until it is asked. Logging that would bury real denials.
+fn waits_for_challenge(head: &Parts) -> bool {
+    let is_git =
+        head.headers.get(header::USER_AGENT).is_some_and(|client| client.as_bytes().starts_with(b"git/"));
+    is_git && !head.headers.contains_key(header::PROXY_AUTHORIZATION)
 }
 
 /// Also gives the connection to the host, if its TLS is to be passed on unopened.

@@ -17,6 +17,7 @@ fn clone_push_and_delete_a_branch() {
     sandbox.git("-c protocol.version=0 fetch https://github.com/Acme/Widgets agent/topic").assert_ok();
     sandbox.git("push origin --delete agent/topic").assert_ok();
     assert_eq!(rig.github.commit_at(WIDGETS, "refs/heads/agent/topic"), None);
+    assert!(rig.audit().iter().all(|line| line["verdict"] != "deny"), "git's sign-in is no denial");
 }
 
 /// Above a megabyte, git first posts a bare flush and then sends the pack in chunks.

@@ -10,6 +10,7 @@ mod relay;
 
 mod app_tokens;
 mod branches;
+mod budgets;
 mod certificates;
 mod commands;
 mod copilot;
@@ -18,6 +19,7 @@ mod enterprise;
 mod every_operation;
 mod fake_github;
 mod git;
+mod host_rules;
 mod identity;
 mod labels;
 mod lifecycle;

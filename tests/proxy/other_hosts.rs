@@ -18,13 +18,13 @@ fn rig_before(target: &str, server: &Server) -> Rig {
 }
 
 /// Answers with the request's target and headers.
-fn mirror(names: Option<&[&str]>) -> Server {
+pub fn mirror(names: Option<&[&str]>) -> Server {
     Server::start(names.map(|names| UPSTREAM_CA.server_config(names)), |request| async move {
         Reply::new(200, format!("{} {:?}", request.uri(), request.headers())).into_response()
     })
 }
 
-fn plain_get(agent: &Agent, host: &str) -> Reply {
+pub fn plain_get(agent: &Agent, host: &str) -> Reply {
     let (mut stream, credentials) = (agent.dial(), agent.credentials());
     write!(
         stream,
