@@ -88,9 +88,9 @@ fn write_certificates(root: &Path) -> anyhow::Result<()> {
     params.distinguished_name.push(DnType::CommonName, "repogate benchmark");
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-    let ca = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
+    let ca = CertifiedIssuer::self_signed(params, KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)?;
     let names: Vec<_> = GITHUB_HOSTS.iter().chain(&["localhost"]).map(ToString::to_string).collect();
-    let key = KeyPair::generate()?;
+    let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
     let leaf = CertificateParams::new(names)?.signed_by(&key, &ca)?;
     fs::write(root.join(CA), ca.pem())?;
     fs::write(root.join(CA_KEY), ca.key().serialize_pem())?;

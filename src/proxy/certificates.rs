@@ -93,7 +93,7 @@ impl Authority {
     }
 
     fn issue(&self, host: &str, serves_git: bool, now: OffsetDateTime) -> anyhow::Result<Arc<ServerConfig>> {
-        let key = KeyPair::generate()?;
+        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
         let mut params = valid_for(LEAF_LIFE, now, crate::text::clipped(host, 64));
         params.subject_alt_names = CertificateParams::new([host.to_owned()])?.subject_alt_names;
         params.is_ca = IsCa::ExplicitNoCa;
@@ -138,7 +138,11 @@ fn valid_for(life: Duration, now: OffsetDateTime, name: &str) -> CertificatePara
 /// A key that is already there is kept, so sandboxes that trust its lost certificate go on working.
 fn create(certificate: &Path, key_file: &Path) -> anyhow::Result<()> {
     if !key_file.exists() {
-        state_folder::write(key_file, &KeyPair::generate()?.serialize_pem(), PRIVATE)?;
+        state_folder::write(
+            key_file,
+            &KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?.serialize_pem(),
+            PRIVATE,
+        )?;
     }
     let key = read_key(key_file)?;
     let mark = hex::encode(key.der_bytes().get(1..5).unwrap_or_default());

@@ -4,18 +4,17 @@ use std::time::Duration;
 
 use rustls::server::Acceptor;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::net::TcpStream;
 
 use super::exchange::Exchange;
 use super::refusal::Stop;
 use crate::policy::{Denial, Permit};
-use crate::upstream::{Idle, Route, Wire};
+use crate::upstream::{Route, Socket, Wire};
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_HELLO_BYTES: usize = 64 << 10;
 
 /// Dials before the CONNECT is answered, so that a refused address can still be explained.
-pub async fn dial(exchange: &Exchange, permit: &Permit) -> Result<Idle<TcpStream>, Stop> {
+pub async fn dial(exchange: &Exchange, permit: &Permit) -> Result<Socket, Stop> {
     let route = Route {
         target: exchange.session.target()?.clone(),
         wire: Wire::Tls,
@@ -27,7 +26,7 @@ pub async fn dial(exchange: &Exchange, permit: &Permit) -> Result<Idle<TcpStream
 pub async fn run(
     mut exchange: Box<Exchange>,
     mut client: impl AsyncRead + AsyncWrite + Unpin,
-    mut origin: Idle<TcpStream>,
+    mut origin: Socket,
 ) {
     let hello = tokio::time::timeout(HELLO_TIMEOUT, client_hello(&mut client)).await.ok().flatten();
     let host = exchange.session.target.as_ref().map(|target| target.host.as_str());

@@ -1,7 +1,6 @@
 //! CONNECT. Whatever the client then sends is served as HTTP, inside TLS or not, or else dropped.
 
 use std::convert::Infallible;
-use std::io::Cursor;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +13,7 @@ use hyper::service::service_fn;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto::upgrade::downcast;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 
@@ -22,7 +21,7 @@ use super::exchange::{Exchange, Logged};
 use super::refusal::{self, Stop};
 use super::{AGENT_API_HOST, Session, headers, pass_through, pipeline};
 use crate::policy::{Access, Denial};
-use crate::upstream::{Body, BoxError, Idle};
+use crate::upstream::{Body, BoxError, Socket};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
 const TLS_HANDSHAKE_RECORD: u8 = 0x16;
@@ -59,10 +58,7 @@ fn waits_for_challenge(head: &Parts) -> bool {
 }
 
 /// Also gives the connection to the host, if its TLS is to be passed on unopened.
-async fn admit(
-    exchange: &mut Exchange,
-    head: &mut Parts,
-) -> Result<(OnUpgrade, Option<Idle<TcpStream>>), Stop> {
+async fn admit(exchange: &mut Exchange, head: &mut Parts) -> Result<(OnUpgrade, Option<Socket>), Stop> {
     let (agent, session) = (exchange.identify()?.agent, exchange.session.clone());
     let target = session.target()?;
     let upgrade = head.extensions.remove().filter(|_| head.version <= Version::HTTP_11);
@@ -93,10 +89,7 @@ async fn run(session: Arc<Session>, upgrade: OnUpgrade) {
 }
 
 /// The client's connection, and the first byte that it sends.
-async fn take_over(
-    session: &Session,
-    upgrade: OnUpgrade,
-) -> Result<([u8; 1], impl AsyncRead + AsyncWrite + Send + Unpin + use<>), BoxError> {
+async fn take_over(session: &Session, upgrade: OnUpgrade) -> Result<([u8; 1], Socket), BoxError> {
     let parts =
         downcast::<TokioIo<TcpStream>>(upgrade.await?).map_err(|_| "the connection is not plain TCP")?;
     // Some clients send their first bytes without waiting for the answer to CONNECT.
@@ -107,8 +100,7 @@ async fn take_over(
         let peeking = tokio::time::timeout(HANDSHAKE_TIMEOUT, stream.peek(&mut first));
         session.proxy.appliance.shutdown.run_until_cancelled(peeking).await.ok_or("shutting down")???;
     }
-    let (reader, writer) = stream.into_split();
-    Ok((first, Idle::new(tokio::io::join(Cursor::new(early).chain(reader), writer))))
+    Ok((first, Socket::after(early, stream)))
 }
 
 async fn intercept(session: Arc<Session>, upgrade: OnUpgrade) -> Result<(), BoxError> {

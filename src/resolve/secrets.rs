@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
 use base64::Engine;
 use regex::bytes::{Regex, RegexBuilder};
+use regex_automata::MatchKind;
+use regex_automata::util::prefilter::Prefilter;
 use serde_json::Value;
 
 use crate::policy::{Pattern, Patterns};
@@ -32,17 +33,23 @@ static ANY_SHAPE: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
     RegexBuilder::new(&SHAPES.map(|(_, shape)| format!("({shape})")).join("|")).unicode(false).build()
 });
 
+#[derive(Debug, thiserror::Error)]
+#[error("there are too many secrets to search for")]
+pub struct TooManySecrets;
+
 /// Knows the proxy's own secrets, and the shapes of well-known ones.
 #[derive(Default)]
 pub struct SecretScanner {
-    own: Option<AhoCorasick>,
+    own: Option<Prefilter>,
     exempt: Patterns,
 }
 
 impl SecretScanner {
-    pub fn new<'s>(own: impl IntoIterator<Item = &'s str>) -> Result<Self, aho_corasick::BuildError> {
-        let own = own.into_iter().filter(|secret| secret.len() >= SHORTEST_OWN_SECRET);
-        Ok(Self { own: Some(AhoCorasick::new(own)?), exempt: Patterns::default() })
+    pub fn new<'s>(own: impl IntoIterator<Item = &'s str>) -> Result<Self, TooManySecrets> {
+        let own: Vec<_> = own.into_iter().filter(|secret| secret.len() >= SHORTEST_OWN_SECRET).collect();
+        let search =
+            (!own.is_empty()).then(|| Prefilter::new(MatchKind::LeftmostFirst, &own).ok_or(TooManySecrets));
+        Ok(Self { own: search.transpose()?, exempt: Patterns::default() })
     }
 
     /// Files at these paths may hold well-known shapes, though never the proxy's own secrets.
@@ -60,7 +67,10 @@ impl SecretScanner {
     }
 
     pub fn find_own(&self, text: &[u8]) -> Option<&'static str> {
-        self.own.as_ref().filter(|own| own.is_match(text)).map(|_| "one of the proxy's own secrets")
+        self.own
+            .as_ref()
+            .filter(|own| own.find(text, (0..text.len()).into()).is_some())
+            .map(|_| "one of the proxy's own secrets")
     }
 
     pub fn find_shape(&self, text: &[u8]) -> Option<&'static str> {

@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex_automata::MatchKind;
+use regex_automata::util::prefilter::Prefilter;
 
 use super::sieve::{Fate, Member, Sifted, sift};
 use super::{Screened, Unfit};
@@ -25,11 +26,11 @@ const IDENTITY: [&str; 11] = [
 ];
 
 /// Every place where [`judge`] could find something to do.
-static SIGNS: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-    let links = ISSUE_LINKS.join("|");
-    Regex::new(&format!(
-        r#"(?-u)/repos/|\\/repos|"full_name"\s*:\s*"|"temp_clone_token"|"project_card"|"(?:{links})"\s*:\s*\{{"#
-    ))
+static SIGNS: LazyLock<Option<Prefilter>> = LazyLock::new(|| {
+    let keys = ["full_name", "temp_clone_token", "project_card"].iter().chain(&ISSUE_LINKS);
+    let signs: Vec<_> =
+        keys.map(|key| format!("{key}\"")).chain(["/repos/".into(), "\\/repos".into()]).collect();
+    Prefilter::new(MatchKind::LeftmostFirst, &signs)
 });
 
 pub fn rest(body: &[u8], agent: &Agent) -> Result<Screened, Unfit> {
@@ -58,22 +59,31 @@ fn screened(sifted: Sifted) -> Screened {
 
 /// Most answers name only readable repositories, which a search shows without parsing them.
 fn is_plainly_readable(body: &[u8], agent: &Agent) -> bool {
-    let Ok(signs) = &*SIGNS else { return false };
-    let mut known: &[u8] = &[];
-    signs.find_iter(body).all(|sign| {
-        if sign.as_bytes() != b"/repos/" && !sign.as_bytes().starts_with(b"\"full_name") {
-            return false;
-        }
-        let rest = body.get(sign.end()..).unwrap_or_default();
-        if !known.is_empty()
-            && rest.strip_prefix(known).is_some_and(|after| matches!(after.first(), Some(b'/' | b'"')))
+    let Some(signs) = &*SIGNS else { return false };
+    let (mut at, mut known): (usize, &[u8]) = (0, &[]);
+    while let Some(sign) = signs.find(body, (at..body.len()).into()) {
+        at = sign.end;
+        let rest = body.get(at..).unwrap_or_default();
+        let value = || rest.trim_ascii_start().strip_prefix(b":").unwrap_or(b"{").trim_ascii_start();
+        let named = match body.get(sign.range()).unwrap_or_default() {
+            b"/repos/" => rest,
+            b"full_name\"" => value().strip_prefix(b"\"").unwrap_or_default(),
+            // Summaries have counts under the same keys.
+            b"blocked_by\"" | b"blocking\"" if value().first().is_some_and(u8::is_ascii_digit) => continue,
+            _ => return false,
+        };
+        if known.is_empty()
+            || !named.strip_prefix(known).is_some_and(|after| matches!(after.first(), Some(b'/' | b'"')))
         {
-            return true;
+            let end =
+                named.iter().take(256).enumerate().filter(|(_, byte)| matches!(byte, b'/' | b'"')).nth(1);
+            known = end.and_then(|(end, _)| named.get(..end)).unwrap_or_default();
+            if !str::from_utf8(known).is_ok_and(|name| is_readable(name, agent)) {
+                return false;
+            }
         }
-        let end = rest.iter().take(256).enumerate().filter(|(_, byte)| matches!(byte, b'/' | b'"')).nth(1);
-        known = end.and_then(|(end, _)| rest.get(..end)).unwrap_or_default();
-        str::from_utf8(known).is_ok_and(|name| is_readable(name, agent))
-    })
+    }
+    true
 }
 
 /// Whether an object stays.

@@ -19,7 +19,7 @@ use tokio_rustls::TlsConnector;
 
 use super::parent_proxy::ParentProxy;
 use super::pool::Sender;
-use super::{Error, Idle, Route, Wire};
+use super::{Error, Route, Socket, Wire};
 use crate::config::{Config, HostPort, read_text};
 use crate::policy::address_is_allowed;
 
@@ -94,7 +94,7 @@ impl Dialer {
         in_time(route, connecting).await
     }
 
-    pub async fn open(&self, route: &Route) -> Result<Idle<TcpStream>, Error> {
+    pub async fn open(&self, route: &Route) -> Result<Socket, Error> {
         let failed = |error| Error::Connect(route.target.clone(), error);
         let chosen = self.connect_to.get(&route.target);
         let target = chosen.unwrap_or(&route.target);
@@ -116,10 +116,10 @@ impl Dialer {
                 None => first_to_answer(addresses?).await,
             }
         };
-        connecting.await.map(Idle::new).map_err(failed)
+        connecting.await.map(Socket::new).map_err(failed)
     }
 
-    async fn handshake(&self, route: &Route, stream: Idle<TcpStream>) -> io::Result<Sender> {
+    async fn handshake(&self, route: &Route, stream: Socket) -> io::Result<Sender> {
         let connector = match route.wire {
             Wire::Plain => return speak_http1(stream).await,
             Wire::Tls => &self.http1,

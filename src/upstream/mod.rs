@@ -2,9 +2,9 @@
 
 mod body;
 mod dial;
-mod idle;
 mod parent_proxy;
 mod pool;
+mod socket;
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use hyper::body::Body as _;
 
 pub use body::{Body, BoxError, ReadError, gunzip};
 pub use dial::ADMIN_ADDRESS;
-pub use idle::Idle;
+pub use socket::Socket;
 
 use crate::config::{Config, HostPort};
 use dial::Dialer;
@@ -61,7 +61,7 @@ impl Upstream {
     }
 
     /// A bare connection, under the address guard.
-    pub async fn open(&self, route: &Route) -> Result<Idle<tokio::net::TcpStream>, Error> {
+    pub async fn open(&self, route: &Route) -> Result<Socket, Error> {
         dial::in_time(route, self.dialer.open(route)).await
     }
 

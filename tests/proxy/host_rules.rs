@@ -92,7 +92,8 @@ fn a_tunnel_shows_the_hosts_own_certificate_for_its_own_name_and_never_githubs()
     let rig = rig_with(
         json!({"upstream": routing("pinned.test:443", &origin), "agents": {"read": {"hosts": hosts}}}),
     );
-    let pinning = Agent::new(rig.process.proxy, "read", &crate::support::secret_of("read"), UPSTREAM_CA.pem());
+    let pinning =
+        Agent::new(rig.process.proxy, "read", &crate::support::secret_of("read"), UPSTREAM_CA.pem());
     let get = |host: &str, name: &str| -> std::io::Result<Reply> {
         let mut tls = pinning.handshake(pinning.tunnel(&format!("{host}:443")).unwrap(), name)?;
         write!(tls, "GET / HTTP/1.1\r\nHost: {name}\r\n\r\n")?;

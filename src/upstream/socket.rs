@@ -1,26 +1,44 @@
-//! A stream that fails once nothing has moved on it for a while. Long transfers are never cut.
+//! A connection as the proxy uses it. It reads in large pieces, and fails once nothing has moved on it
+//! for a while, so that long transfers are never cut.
 
+use std::cell::Cell;
 use std::io::{self, IoSlice};
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
 use tokio::time::{Instant, Sleep, sleep};
 
 /// A stream is closed after one to two of these without traffic. Models can think for minutes.
 const PERIOD: Duration = Duration::from_secs(600);
 
-pub struct Idle<S> {
+/// rustls asks for 4 KiB at a time, which would cost a system call each.
+const READ_AHEAD_BYTES: usize = 128 << 10;
+
+thread_local! {
+    /// Lent to whichever socket is being read, so that an idle one holds no buffer.
+    static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
+
+pub struct Socket<S = TcpStream> {
     stream: S,
+    ahead: Vec<u8>,
+    taken: usize,
     /// Ticks once a period, which is cheaper than moving a deadline on every read.
     tick: Pin<Box<Sleep>>,
     moved: bool,
 }
 
-impl<S: Unpin> Idle<S> {
+impl<S: Unpin> Socket<S> {
     pub fn new(stream: S) -> Self {
-        Self { stream, tick: Box::pin(sleep(PERIOD)), moved: false }
+        Self::after(Vec::new(), stream)
+    }
+
+    /// `ahead` was read from the stream already.
+    pub fn after(ahead: Vec<u8>, stream: S) -> Self {
+        Self { stream, ahead, taken: 0, tick: Box::pin(sleep(PERIOD)), moved: false }
     }
 
     fn watch<T>(&mut self, cx: &mut Context<'_>, polled: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
@@ -35,18 +53,38 @@ impl<S: Unpin> Idle<S> {
     }
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for Idle<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for Socket<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let polled = Pin::new(&mut self.stream).poll_read(cx, buffer);
-        self.watch(cx, polled)
+        let this = &mut *self;
+        if this.ahead.is_empty() {
+            let mut spare = SPARE.take();
+            spare.reserve(READ_AHEAD_BYTES);
+            let polled = tokio_util::io::poll_read_buf(Pin::new(&mut this.stream), cx, &mut spare);
+            if spare.is_empty() {
+                SPARE.set(spare)
+            } else {
+                this.ahead = spare
+            }
+            ready!(this.watch(cx, polled))?;
+        }
+        let rest = this.ahead.get(this.taken..).unwrap_or_default();
+        let piece = rest.get(..buffer.remaining()).unwrap_or(rest);
+        buffer.put_slice(piece);
+        this.taken += piece.len();
+        if this.taken > 0 && this.taken == this.ahead.len() {
+            this.taken = 0;
+            this.ahead.clear();
+            SPARE.set(std::mem::take(&mut this.ahead));
+        }
+        Poll::Ready(Ok(()))
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Idle<S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for Socket<S> {
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
     }
@@ -95,7 +133,7 @@ mod tests {
             }
             std::future::pending::<()>().await;
         });
-        let mut near = Idle::new(near);
+        let mut near = Socket::new(near);
         near.read_exact(&mut [0; 5]).await.unwrap();
         assert_eq!(near.read_u8().await.unwrap_err().kind(), io::ErrorKind::TimedOut);
     }
