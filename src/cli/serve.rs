@@ -128,7 +128,7 @@ fn reload(appliance: &Appliance) {
     let _ = appliance.audit.append(&Record::admin(
         jiff::Timestamp::now(),
         "SIGHUP",
-        "config.reload",
+        "config.reloaded",
         &config.version,
     ));
     config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));

@@ -34,8 +34,10 @@ static SIGNS: LazyLock<Option<Prefilter>> = LazyLock::new(|| {
 });
 
 pub fn rest(body: &[u8], agent: &Agent) -> Result<Screened, Unfit> {
-    // A diff is not JSON, and embeds nothing.
-    if body.starts_with(b"diff ") || body.starts_with(b"From ") || is_plainly_readable(body, agent) {
+    // A diff is not JSON, and embeds nothing. Bytes that are not even text could be anything.
+    let is_diff = body.starts_with(b"diff ") || body.starts_with(b"From ");
+    let is_text = || body.starts_with(b"{") || body.starts_with(b"[") || str::from_utf8(body).is_ok();
+    if is_diff || is_text() && is_plainly_readable(body, agent) {
         return Ok(Screened::default());
     }
     sift(body, |members, _| judge(members, agent)).map(screened)

@@ -19,7 +19,7 @@ fn a_spent_budget_is_answered_as_github_does_and_a_reload_does_not_refill_it() {
     agent.get(&issues).assert_ok();
 
     rig.reload(json!({"protected_branches": ["stable"]}));
-    rig.audit_line(|line| line["action"] == "config.reload");
+    rig.audit_line(|line| line["action"] == "config.reloaded");
     agent.get(&issues).assert_denied("rate-limited");
     rig.agent("prs").get(&issues).assert_ok();
 }

@@ -10,6 +10,8 @@ use super::walk;
 use crate::policy::{ActionSet, Denial};
 use crate::resolve::catalog::{self, Field, PROBE_PREFIX};
 
+/// graphql-parser's own limit.
+const PARSER_NESTING: usize = 50;
 const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
@@ -70,6 +72,9 @@ impl Analysis {
         }
         let lexed = Lexed::new(document)?;
         let parsed = graphql_parser::parse_query::<&str>(&lexed.text).map_err(|error| {
+            if error.to_string().contains("Recursion limit") {
+                return Denial::too_large("the GraphQL document's nesting", PARSER_NESTING);
+            }
             let cause = error.to_string().lines().nth(1).unwrap_or_default().to_lowercase();
             Denial::malformed(format!("the GraphQL document does not parse: {cause}"))
         })?;
