@@ -76,7 +76,7 @@ fn entries_that_would_be_unsafe_are_refused_at_the_start() {
         (json!({"host": "*.models.test", "header": header}), "never to a wildcard"),
         (json!({"host": "*", "tunnel": true}), "takes a named host"),
         (json!({"host": "models.test", "tunnel": true, "methods": ["GET"]}), "not looked into"),
-        (json!({"preset": "pipy"}), "did you mean `pypi`"),
+        (json!({"preset": "crate"}), "did you mean `crates`"),
     ] {
         let setup = setup();
         setup.configure(json!({"agents": {"read": {"hosts": [entry]}}}));

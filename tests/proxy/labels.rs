@@ -33,6 +33,7 @@ fn by_name_over_rest() {
         issues   allow           PATCH ~/issues/4 {"title":"x"}
         issues   allow           PUT ~/issues/4/labels {"labels":["hold","agent"]}
         issues   allow           DELETE ~/issues/1/labels
+        issues   label-protected PUT ~/issues/4/labels {"labels":[{"name":"hold","suggest":true}]}
         "#,
     );
 }

@@ -66,11 +66,16 @@ impl Scope<'_, '_> {
         }
         let mut names = Vec::new();
         for label in list {
+            let known = names.len();
             match (label, json::name(label, "labelId")?) {
                 (Value::String(id), _) if key == "labelIds" => names.extend(self.label_name(id)?),
                 (Value::String(name), _) => names.push(name.clone()),
                 (_, Some(id)) if self.input.places.is_empty() => names.extend(self.label_name(id)?),
                 _ => names.push(json::required_name(label, "name")?.to_owned()),
+            }
+            // A label that is only suggested cannot stand for one that is to stay.
+            if !matches!(json::field(label, "suggest"), Value::Null | Value::Bool(false)) {
+                names.iter().skip(known).for_each(|name| self.touch_label(name));
             }
         }
         Ok(names)
