@@ -20,7 +20,7 @@ use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::{ClientConfig, RootCertStore};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
@@ -47,6 +47,14 @@ pub fn trusting(ca: &Path, provider: CryptoProvider) -> anyhow::Result<ClientCon
     let builder =
         ClientConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions()?;
     Ok(builder.with_root_certificates(roots).with_no_client_auth())
+}
+
+/// A status page over plain HTTP, with its head.
+pub async fn page(address: &str, path: &str) -> anyhow::Result<String> {
+    let (mut stream, mut page) = (TcpStream::connect(address).await?, String::new());
+    stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: {address}\r\n\r\n").as_bytes()).await?;
+    stream.read_to_string(&mut page).await?;
+    Ok(page)
 }
 
 /// Makes one exchange through one proxy, again and again.

@@ -9,6 +9,7 @@ use anyhow::Context;
 use serde_json::{Map, Value, json};
 
 use crate::Bench;
+use crate::client::page;
 use crate::origin::{CA, CA_KEY, GITHUB_HOSTS, Origin};
 use crate::process::{Server, free_port, pinned};
 
@@ -99,6 +100,16 @@ impl Proxy {
         let spread = if self.entrant.many_agents { connection * 31 } else { 0 };
         let agent = (stream + spread) % self.entrant.agents();
         format!("agent-{agent}:{}", secret(agent))
+    }
+
+    /// How many audit records repogate has written for each sync, since it started.
+    pub async fn records_per_sync(&self) -> anyhow::Result<f64> {
+        let metrics = page(&self.server.announced("admin: ")?, "/metrics").await?;
+        let value = |name: &str| {
+            let value = metrics.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<f64>().ok());
+            value.with_context(|| format!("there is no metric {name}"))
+        };
+        Ok(value("repogate_audit_head_seq")? / value("repogate_audit_syncs_total")?)
     }
 
     /// Says whose failure this was, and what the proxy itself had to say.

@@ -11,6 +11,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use tempfile::TempDir;
 
 use crate::Bench;
+use crate::client::page;
 use crate::exchange::Exchange;
 use crate::process::{Server, free_port, pinned};
 
@@ -73,11 +74,7 @@ impl Origin {
 
     /// Connections accepted so far, this question's own included.
     pub async fn accepted(&self) -> anyhow::Result<u64> {
-        use tokio::io::{AsyncReadExt, AsyncWriteExt};
-        let mut stream = tokio::net::TcpStream::connect(("127.0.0.1", self.status_port)).await?;
-        stream.write_all(b"GET / HTTP/1.0\r\n\r\n").await?;
-        let mut status = String::new();
-        stream.read_to_string(&mut status).await?;
+        let status = page(&format!("127.0.0.1:{}", self.status_port), "/").await?;
         let accepted = status.split_whitespace().skip_while(|word| *word != "requests").nth(1);
         Ok(accepted.context("nginx gave no status")?.parse()?)
     }

@@ -78,6 +78,16 @@ impl Server {
         Ok(server)
     }
 
+    /// What it printed after `label`, at the start of a line.
+    pub fn announced(&self, label: &str) -> anyhow::Result<String> {
+        let log = fs::read_to_string(&self.log)?;
+        Ok(log
+            .lines()
+            .find_map(|line| line.strip_prefix(label))
+            .context("it announced no such thing")?
+            .into())
+    }
+
     pub fn last_words(&self) -> String {
         let log = fs::read_to_string(&self.log).unwrap_or_default();
         log.lines().skip(log.lines().count().saturating_sub(8)).collect::<Vec<_>>().join("\n")

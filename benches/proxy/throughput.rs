@@ -82,7 +82,7 @@ pub async fn measure(bench: &Bench, entrants: &[Entrant], streams: Vec<Stream>) 
             runner.rounds.extend((number > 0).then_some(round));
         }
     }
-    table(&runners)
+    table(&runners).await
 }
 
 pub async fn bounded<T>(limit: Duration, work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
@@ -164,7 +164,7 @@ impl Caller {
     }
 }
 
-fn table(runners: &[Runner]) -> anyhow::Result<Table> {
+async fn table(runners: &[Runner]) -> anyhow::Result<Table> {
     let mut table = Table::new(&[
         "proxy",
         "per CPU-second",
@@ -175,6 +175,7 @@ fn table(runners: &[Runner]) -> anyhow::Result<Table> {
         "p99 ms",
         "peak MB",
         "new upstream connections",
+        "records per sync",
     ]);
     let first = &runners.first().context("no contender ran")?.rounds;
     for Runner { proxy, rounds, .. } in runners {
@@ -199,6 +200,7 @@ fn table(runners: &[Runner]) -> anyhow::Result<Table> {
             format!("{:.2}", latency(0.99)),
             format!("{:.0}", proxy.server.peak_megabytes()?),
             rounds.iter().map(|round| round.upstream_connections).sum::<u64>().to_string(),
+            if proxy.enforces() { format!("{:.0}", proxy.records_per_sync().await?) } else { String::new() },
         ]);
     }
     Ok(table)
