@@ -21,8 +21,6 @@ pub struct Builder {
 impl Builder {
     pub fn start(rig: &Rig) -> Self {
         let (agent, sandbox) = (rig.agent("builder"), rig.sandbox("builder").cloned(WIDGETS));
-        // Otherwise git first tries without its password, which is logged as a denial.
-        sandbox.git("config http.proxyAuthMethod basic").assert_ok();
         let mut builder = Self { agent, sandbox, task: None, pushes: 0, due: Instant::now() };
         builder.work_if_due();
         builder

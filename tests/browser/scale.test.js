@@ -7,21 +7,17 @@ import { confirm, manyTasks, planned, press, region, sees, startTour, visit } fr
 const tour = await startTour("--denials", "1000000");
 after(tour.stop);
 
-/** Reports how long a step took, and the longest that the page could not answer meanwhile. */
+/** Reports how long a step took, and the processor time of the page, which depends less on the machine's load. */
 async function timed(context, page, what, step) {
-  await page.evaluate(() => {
-    window.watcher?.disconnect();
-    window.stalls = [];
-    window.watcher = new PerformanceObserver((list) =>
-      window.stalls.push(...list.getEntries().map((it) => it.duration)),
-    );
-    window.watcher.observe({ type: "longtask" });
-  });
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
   const started = performance.now();
   await step();
   const took = Math.round(performance.now() - started);
-  const stall = await page.evaluate(() => Math.max(0, ...window.stalls));
-  context.diagnostic(`${what}: ${took} ms, longest stall ${stall || "under 50"} ms`);
+  const { metrics } = await devtools.send("Performance.getMetrics");
+  const busy = Math.round(1000 * metrics.find((metric) => metric.name === "TaskDuration").value);
+  await devtools.detach();
+  context.diagnostic(`${what}: ${took} ms, with ${busy} ms of processor time in the page`);
 }
 
 test("a million denials are counted, filtered and paged in a page of bounded size", async (context) => {

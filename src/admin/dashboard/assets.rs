@@ -30,6 +30,7 @@ const FILES: &[(&str, &str)] = embed![
     "parts/screen.js"
     "parts/shell.js"
     "styles/controls.css"
+    "styles/marks.css"
     "styles/parts.css"
     "styles/shell.css"
     "styles/theme.css"

@@ -46,6 +46,9 @@ function update(old, fresh) {
     if (name === "value" && old instanceof HTMLInputElement) old.value = value ?? "";
     if (name === "selected" && old instanceof HTMLOptionElement) old.selected = value !== null;
   }
-  for (const name of HANDLERS) Reflect.set(old, name, Reflect.get(fresh, name));
+  for (const name of HANDLERS) {
+    const handler = Reflect.get(fresh, name);
+    if (handler !== Reflect.get(old, name)) Reflect.set(old, name, handler);
+  }
   patch(old, [...fresh.childNodes]);
 }

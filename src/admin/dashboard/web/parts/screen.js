@@ -8,6 +8,8 @@ import { empty, notice } from "./layout.js";
 
 const [FIRST_RETRY_MS, SLOWEST_RETRY_MS] = [2000, 60_000];
 const TIMEOUT_MS = 60_000;
+/** While nothing changes, only times such as "5 s ago" need drawing again. */
+const REDRAW_MS = 10_000;
 
 /**
  * @typedef {object} Showing
@@ -17,6 +19,7 @@ const TIMEOUT_MS = 60_000;
  * @property {unknown} [error]
  * @property {AbortController} [loading]
  * @property {number} [timer]
+ * @property {{json: string, at: number}} [drawn]
  * @property {number} failures In a row.
  */
 
@@ -51,7 +54,9 @@ export async function refresh() {
       (error) => ({ error, failures: current.failures + 1 }),
     );
   if (loading.signal.aborted) return;
-  draw(Object.assign(current, outcome));
+  const { data, drawn } = Object.assign(current, outcome);
+  const isSame = drawn && drawn.json === JSON.stringify(data) && performance.now() - drawn.at < REDRAW_MS;
+  if (outcome.error || !isSame) draw(current);
   const backOff = Math.min(FIRST_RETRY_MS * 2 ** (current.failures - 1), SLOWEST_RETRY_MS);
   const wait = outcome.error ? !isFinal(outcome.error) && backOff : current.view.everyMs;
   if (wait) current.timer = setTimeout(refreshIfSeen, Math.max(wait, restAfter(started)));
@@ -74,9 +79,10 @@ export function inBackground() {
         (value) => ({ value, fault: undefined }),
         (error) => ({ fault: sentence(causeOf(error)) }),
       );
-      Object.assign(background, outcome);
+      const before = JSON.stringify(background);
+      const hasChanged = JSON.stringify(Object.assign(background, outcome)) !== before;
       dueAt = outcome.fault ? 0 : performance.now() + restAfter(started);
-      if (showing) draw(showing);
+      if (showing && hasChanged) draw(showing);
     },
   };
   return background;
@@ -103,7 +109,10 @@ function isFinal(error) {
 }
 
 /** @param {Showing} state */
-function draw({ view, main, data, error }) {
+function draw(state) {
+  const { view, main, data, error } = state;
+  state.drawn =
+    error || data === undefined ? undefined : { json: JSON.stringify(data), at: performance.now() };
   const retry = h("button.button", { onclick: refresh }, "Try again");
   const cause = error ? sentence(causeOf(error)) : "";
   let body;
