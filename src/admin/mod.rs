@@ -29,6 +29,8 @@ pub struct Running {
     pub address: SocketAddr,
     /// Expects `Extension<Arc<policy::Agent>>`: the agent that the proxy has authenticated.
     pub agent_api: axum::Router,
+    /// For [`Control::leave`], once the proxy has drained.
+    pub control: Arc<Control>,
 }
 
 /// Opens the store, publishes the first gate, and serves on the current runtime until shutdown.
@@ -39,7 +41,7 @@ pub async fn start(appliance: Arc<Appliance>) -> anyhow::Result<Running> {
     std::fs::write(&url_file, control.local_url.get_or_init(|| server.url()))
         .with_context(|| format!("cannot write {}", url_file.display()))?;
     let (governor, router) = (Governor::new(control.clone())?, admin_router(control.clone())?);
-    let running = Running { address: server.address, agent_api: agent_router(control) };
+    let running = Running { address: server.address, agent_api: agent_router(control.clone()), control };
     tokio::spawn(governor.run());
     let router = dashboard::around(router, appliance, server.is_tls());
     tokio::spawn(server.serve(router));

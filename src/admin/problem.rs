@@ -1,12 +1,16 @@
 //! Every error of both APIs is `application/problem+json`.
 
+use std::sync::Arc;
+
 use axum::Json;
+use axum::extract::{Request, State};
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderValue, StatusCode, header};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::governor::Error;
+use crate::governor::{Control, Error};
 use crate::plans::Refusal;
 use crate::text::printable;
 
@@ -65,6 +69,15 @@ impl From<crate::store::Error> for Problem {
     fn from(error: crate::store::Error) -> Self {
         Error::from(error).into()
     }
+}
+
+/// Answers a call that waits on connections to the store which have been given up.
+pub async fn unless_cut_off(
+    control: State<Arc<Control>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    Ok(control.store.unless_given_up(next.run(request)).await?)
 }
 
 /// Gives the framework's own refusals (no such path, a bad parameter, too large) the same form, and

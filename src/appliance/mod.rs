@@ -18,7 +18,7 @@ use secrecy::SecretString;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub use ledger::Ledger;
+pub use ledger::{Ledger, SharedPermit};
 pub use live::{Identity, Live, Login, fingerprint};
 pub use metrics::{Metrics, Quota};
 

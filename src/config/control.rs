@@ -77,11 +77,19 @@ pub enum Role {
     Admin,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Store {
     /// A PostgreSQL URL. Without one, the state is in SQLite, in the state folder.
     pub url: Option<SecretSource>,
+    /// A replica that has not heard from PostgreSQL for this long denies everything.
+    pub max_offline_s: NonZeroU32,
+}
+
+impl Default for Store {
+    fn default() -> Self {
+        Self { url: None, max_offline_s: NonZeroU32::MIN.saturating_add(299) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,23 +1,25 @@
 //! What the APIs and the governor share: the store, the clock, and the gate that mirrors the store.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use jiff::Timestamp;
-use secrecy::ExposeSecret;
 use serde::Serialize;
 use tokio::runtime::Handle;
 use tokio::sync::{Mutex, Notify, watch};
 use utoipa::ToSchema;
 
+use super::fleet::Member;
 use super::ledger::StoreLedger;
+use super::logs::Readers;
 use super::metrics::Metrics;
 use super::{Error, PerConfig, Result, levers};
 use crate::appliance::Appliance;
 use crate::planner::Registry;
 use crate::plans::{Act, Epic, EpicId, Refusal, Tally};
-use crate::policy::Gate;
 use crate::policy::gate::Claim;
-use crate::store::{Head, Link, LiveTask, Reader, Store};
+use crate::policy::{Gate, Levers};
+use crate::store::{Head, Link, LiveTask, Reader, SQLITE_FILE, Store};
 
 pub const PAUSED_NOTICE: &str =
     "Architect is paused — this plan won't be built until you resume the architect agent.";
@@ -37,6 +39,11 @@ pub struct Control {
     /// Brings the next tick, and the next round of errands, forward.
     pub(super) wake: [Notify; 2],
     pub(super) metrics: Metrics,
+    /// None on SQLite.
+    pub(super) member: Option<Member>,
+    /// What the published levers are made from.
+    pub(super) levers: parking_lot::Mutex<Levers>,
+    pub(super) readers: Arc<Readers>,
     skills: PerConfig<Registry>,
 }
 
@@ -57,13 +64,23 @@ pub struct Summary {
 impl Control {
     /// Opens the store and publishes the first gate.
     pub async fn open(appliance: Arc<Appliance>, clock: Clock) -> anyhow::Result<Arc<Self>> {
-        let config = appliance.config();
-        let store = match &config.settings.store.url {
-            Some(url) => Store::postgres(config.secret(url)?.expose_secret()).await?,
-            None => Store::sqlite(&config.state_dir().join("store.sqlite")).await?,
+        let store = Store::configured(&appliance.config()).await?;
+        let member = match store.fleet() {
+            Some(fleet) => Some(Member::new(&appliance, fleet).await?),
+            None => None,
         };
+        let unmoved = appliance.config().state_dir().join(SQLITE_FILE);
+        if member.is_some() && unmoved.exists() && store.is_new().await? {
+            let unmoved = unmoved.display();
+            tracing::warn!(
+                "store.url is empty, and {unmoved} is not in force; `repogate store move` brings it over"
+            );
+        }
         let control = Self {
             metrics: Metrics::register(&appliance.registry)?,
+            readers: Readers::new(appliance.audit.folder()),
+            member,
+            levers: Default::default(),
             appliance,
             store,
             local_url: OnceLock::new(),
@@ -133,6 +150,7 @@ impl Control {
 
     pub fn metrics_text(&self) -> String {
         self.metrics.show(&self.summary());
+        self.metrics.show_fleet(&self.appliance.levers(), self.leads());
         self.appliance.metrics_text()
     }
 
@@ -144,10 +162,17 @@ impl Control {
 
     /// Brings the gate up to date with changes that this process did not see through.
     pub async fn catch_up(&self) -> Result<()> {
-        let mut shown = self.shown.lock().await;
-        let mut read = self.store.read().await?;
-        let head = read.head().await?;
-        self.show(&mut read, head, &mut shown).await
+        let asked = Instant::now();
+        // With nothing new, it need not queue behind changes that wait for the store's lock.
+        let version = self.store.read().await?.head().await?.version;
+        if version != self.head.borrow().version {
+            let mut shown = self.shown.lock().await;
+            let mut read = self.store.read().await?;
+            let head = read.head().await?;
+            self.show(&mut read, head, &mut shown).await?;
+        }
+        self.confirm(asked);
+        Ok(())
     }
 
     pub(super) async fn show(
@@ -159,7 +184,7 @@ impl Control {
         if *shown != Some(head.version) {
             if shown.is_none() || self.head.borrow().levers != head.levers {
                 let before = self.appliance.levers().clone();
-                self.appliance.set_levers(levers::read(read, &before, self.now()).await?);
+                self.publish_stored(levers::read(read, &before, self.now()).await?);
             }
             let mut gate = Gate::clone(&self.appliance.gate.load());
             gate.set_paused(read.pauses().await?.agents.into_keys());

@@ -6,12 +6,16 @@ use strum::IntoEnumIterator;
 
 use super::Summary;
 use crate::plans::EventKind;
+use crate::policy::{Contact, Levers};
 
 pub struct Metrics {
     epics: IntGaugeVec,
     architect_paused: IntGauge,
     waiting: IntGauge,
     claims: IntGauge,
+    replicas: IntGauge,
+    leads: IntGauge,
+    cut_off: IntGauge,
     pub events: IntCounterVec,
     pub failures: IntCounterVec,
 }
@@ -36,6 +40,12 @@ impl Metrics {
                 "1 while plans wait for a paused architect",
             )?,
             claims: gauge("repogate_planning_claims", "Tasks that agents hold")?,
+            replicas: gauge("repogate_replicas", "Replicas that this one knows of, with itself")?,
+            leads: gauge("repogate_governor_leads", "1 on the replica that does the governor's work")?,
+            cut_off: gauge(
+                "repogate_store_cut_off",
+                "1 while this replica denies what depends on the store",
+            )?,
             events: counters("repogate_planning_events_total", "Steps of the control plane", "kind")?,
             failures: counters(
                 "repogate_governor_failures_total",
@@ -48,6 +58,12 @@ impl Metrics {
             metrics.events.with_label_values(&[<&str>::from(kind)]);
         }
         Ok(metrics)
+    }
+
+    pub fn show_fleet(&self, levers: &Levers, leads: bool) {
+        self.replicas.set(levers.replicas.max(1).into());
+        self.leads.set(leads.into());
+        self.cut_off.set((levers.contact != Contact::Fresh).into());
     }
 
     pub fn show(&self, summary: &Summary) {

@@ -1,6 +1,7 @@
 //! The one way that state changes: in a transaction, then logged, committed and published, in that order.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
@@ -32,9 +33,11 @@ pub struct Step {
 impl Control {
     pub async fn begin(self: &Arc<Self>, by: &str) -> Result<Step> {
         let mut shown = self.shown.clone().lock_owned().await;
+        let asked = Instant::now();
         let mut change = self.store.begin().await?;
         let before = Head { version: change.head().version - 1, ..change.head() };
         self.show(&mut change.read, before, &mut shown).await?;
+        self.confirm(asked);
         let config = self.appliance.config();
         Ok(Step {
             change,
@@ -126,7 +129,16 @@ impl Step {
         if !self.change.has_written() {
             return Ok(());
         }
-        tokio::spawn(self.finish()).await.map_err(anyhow::Error::from)?
+        let (control, head) = (self.control.clone(), self.change.head());
+        let changes_verdicts = self.gate.is_some() || head.levers == head.version;
+        let finished = tokio::spawn(async move {
+            control.store.unless_given_up(self.finish()).await??;
+            if changes_verdicts {
+                control.spread(head.version).await;
+            }
+            Ok(())
+        });
+        finished.await.map_err(anyhow::Error::from)?
     }
 
     /// The log comes first: it may then tell of a change that failed, but never misses one that happened.
@@ -145,7 +157,7 @@ impl Step {
         *shown = None;
         change.commit().await?;
         if let Some(levers) = levers {
-            control.appliance.set_levers(levers);
+            control.publish_stored(levers);
         }
         if let Some(gate) = gate {
             control.appliance.gate.store(Arc::new(gate));

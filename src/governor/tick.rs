@@ -43,9 +43,26 @@ impl Governor {
 
     /// Until the appliance shuts down.
     pub async fn run(self) {
-        let [tick, errands] = &self.control.wake;
-        let both = async { tokio::join!(repeat(tick, || self.tick()), repeat(errands, || self.errands())) };
-        self.control.appliance.shutdown.run_until_cancelled(both).await;
+        let control = &self.control;
+        tokio::spawn(control.clone().stay_in_step());
+        let [tick, errands] = &control.wake;
+        let ticks = repeat(control, tick, || self.tick_in_turn());
+        let errands = repeat(control, errands, || self.errands_in_turn());
+        control.appliance.shutdown.run_until_cancelled(async { tokio::join!(ticks, errands) }).await;
+    }
+
+    /// A replica that does not lead only stores what its own proxy has seen.
+    async fn tick_in_turn(&self) {
+        if self.control.leads() {
+            return self.tick().await;
+        }
+        self.control.attempt("lease", self.store_activity().await);
+    }
+
+    async fn errands_in_turn(&self) {
+        if self.control.leads() {
+            self.errands().await;
+        }
     }
 
     /// Leases, grants, credentials, stalls and the architect.
@@ -116,9 +133,9 @@ impl Governor {
     }
 }
 
-async fn repeat<F: Future<Output = ()>>(wake: &Notify, job: impl Fn() -> F) {
+async fn repeat<F: Future<Output = ()>>(control: &Control, wake: &Notify, job: impl Fn() -> F) {
     loop {
-        job().await;
+        let _ = control.store.unless_given_up(job()).await;
         let _ = tokio::time::timeout(TICK, wake.notified()).await;
     }
 }

@@ -25,6 +25,18 @@ pub struct Levers {
     pub all_paused: bool,
     /// How many replicas share each budget. Zero counts as one.
     pub replicas: u32,
+    pub contact: Contact,
+}
+
+/// How far this snapshot, and the gate, can be trusted to match a store that replicas share.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Contact {
+    #[default]
+    Fresh,
+    /// A claim, grant or credential may have been ended, or a pause begun, unheard.
+    Stale,
+    /// For so long that a quarantine must be reckoned with too.
+    Lost,
 }
 
 /// Lets one agent do exactly what a denial refused.
@@ -66,6 +78,13 @@ pub struct Narrowing {
 
 impl Levers {
     pub fn check_quarantine(&self, agent: &Agent) -> Result<(), Denial> {
+        match self.contact {
+            Contact::Lost => return Err(cut_off("whether this agent is in quarantine")),
+            Contact::Stale if agent.credential.is_some() => {
+                return Err(cut_off("whether this credential still holds"));
+            }
+            Contact::Stale | Contact::Fresh => {}
+        }
         if self.quarantined.contains(&agent.name) {
             let message =
                 "this agent is in quarantine, and is denied everything until an operator lifts that";
@@ -78,13 +97,15 @@ impl Levers {
         let paused = match &access.repo {
             _ if self.all_paused => "all writes",
             Some(repo) if self.paused_repos.contains(repo) => "writes to this repository",
+            _ if self.contact != Contact::Fresh => return Err(cut_off("whether this write is held back")),
             _ => return Ok(()),
         };
         Err(Denial::new(Reason::Paused, format!("{access}: an operator has paused {paused}")).by("pause"))
     }
 
     fn live_grants(&self, agent: &Agent, now: Timestamp) -> impl Iterator<Item = &Arc<Grant>> {
-        let grants = self.grants.get(&agent.name).into_iter().flatten();
+        let grants =
+            self.grants.get(&agent.name).filter(|_| self.contact == Contact::Fresh).into_iter().flatten();
         grants.filter(move |grant| now < grant.expires_at && grant.credential == agent.credential)
     }
 
@@ -100,6 +121,12 @@ impl Levers {
     pub fn widened(&self, agent: &Arc<Agent>, now: Timestamp) -> Arc<Agent> {
         agent.widened(self.live_grants(agent, now).flat_map(|grant| &grant.accesses))
     }
+}
+
+fn cut_off(unknown: &str) -> Denial {
+    let message =
+        format!("this replica is cut off from its database, and cannot know {unknown}; try again shortly");
+    Denial::new(Reason::Paused, message).by("store")
 }
 
 impl Grant {

@@ -23,7 +23,7 @@ pub use decide::{Permit, decide};
 pub use denial::{Denial, Reason};
 pub use gate::Gate;
 pub use hosts::{HostPattern, HostRule, address_is_allowed};
-pub use levers::{Grant, Levers, Minted, Narrowing};
+pub use levers::{Contact, Grant, Levers, Minted, Narrowing};
 pub use patterns::{Pattern, Patterns};
 pub use repo::{RepoName, RepoPattern};
 

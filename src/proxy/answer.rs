@@ -39,9 +39,7 @@ pub async fn screen(
 ) -> Result<Response<Body>, Stop> {
     if matches!(screen, Screen::Download) && response.status().is_redirection() {
         let location = response.headers().get(header::LOCATION).and_then(|location| location.to_str().ok());
-        location.inspect(|url| {
-            exchange.session.proxy.signed_urls.open_redirect(&agent.name, url, &exchange.accesses)
-        });
+        location.inspect(|url| exchange.session.proxy.signed_urls.open_redirect(exchange, agent, url));
     }
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {
         return Err(Stop::bad_gateway("GitHub switched protocols unasked"));
@@ -102,7 +100,7 @@ fn edit(
         Screen::Identity => screen::identity(plain),
         Screen::GraphQl(analysis) => screen::graphql(plain, analysis, agent),
         Screen::LfsBatch => screen::lfs_batch(plain).map(|(screened, links)| {
-            exchange.session.proxy.signed_urls.open_lfs(&agent.name, links, &exchange.accesses);
+            exchange.session.proxy.signed_urls.open(exchange, agent, links);
             screened
         }),
     };

@@ -62,14 +62,13 @@ async fn serve(exchange: &mut Exchange, head: Parts, body: &mut Body) -> Result<
     };
     match call {
         Some(Ok((site, call))) => to_github::serve(exchange, identity, site, call, head, body).await,
-        unresolved => match (
-            session.proxy.signed_urls.find(&agent.name, target, &head).filter(|_| session.is_tls),
-            unresolved,
-        ) {
-            (Some(link), _) => Box::pin(to_host::fetch_signed(exchange, agent, &link, head, body)).await,
-            (None, Some(Err(denial))) => Err(denial.into()),
-            (None, _) => Box::pin(to_host::serve(exchange, agent, head, body)).await,
-        },
+        unresolved => {
+            match (session.proxy.signed_urls.find(exchange, agent, target, &head).await, unresolved) {
+                (Some(link), _) => Box::pin(to_host::fetch_signed(exchange, agent, &link, head, body)).await,
+                (None, Some(Err(denial))) => Err(denial.into()),
+                (None, _) => Box::pin(to_host::serve(exchange, agent, head, body)).await,
+            }
+        }
     }
 }
 

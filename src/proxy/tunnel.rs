@@ -65,7 +65,7 @@ async fn admit(exchange: &mut Exchange, head: &mut Parts) -> Result<(OnUpgrade, 
     let upgrade = upgrade.ok_or_else(|| Denial::malformed("send CONNECT over HTTP/1.1"))?;
     if target.host == AGENT_API_HOST
         || exchange.live.api.host.owns(&target.host)
-        || session.proxy.signed_urls.opens(&agent.name, target)
+        || session.proxy.signed_urls.opens(exchange, &agent, target).await
     {
         return Ok((upgrade, None));
     }

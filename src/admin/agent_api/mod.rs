@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{Path, Query, State};
-use axum::middleware::map_response;
+use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post, put};
 use axum::{Extension, Json, Router};
@@ -35,6 +35,7 @@ pub fn router(control: Arc<Control>) -> Router {
         .route("/v1/tasks/{id}/release", post(release))
         .route("/v1/kicks", get(kicks))
         .route("/v1/epics/{id}/plan", put(submit_plan))
+        .layer(from_fn_with_state(control.clone(), problem::unless_cut_off))
         .layer(map_response(hide_faults))
         .layer(map_response(problem::tidy))
         .with_state(control)

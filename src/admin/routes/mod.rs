@@ -45,6 +45,7 @@ pub fn router(control: Arc<Control>) -> anyhow::Result<Router> {
         .routes(routes!(service::whoami))
         .routes(routes!(service::config))
         .routes(routes!(service::planning))
+        .routes(routes!(service::replicas))
         .routes(routes!(service::plan))
         .routes(routes!(github::repos))
         .routes(routes!(github::issues))
@@ -99,7 +100,8 @@ pub fn router(control: Arc<Control>) -> anyhow::Result<Router> {
         .route("/v1/openapi.json", get(async move || Json(document)))
         .fallback(async || StatusCode::NOT_FOUND)
         .layer(from_fn_with_state(tokens, auth::authenticate));
-    Ok(open.merge(guarded).layer(map_response(problem::tidy)).with_state(control))
+    let all = open.merge(guarded).layer(from_fn_with_state(control.clone(), problem::unless_cut_off));
+    Ok(all.layer(map_response(problem::tidy)).with_state(control))
 }
 
 fn needing(role: Role, mut routes: Routes) -> Routes {

@@ -7,7 +7,7 @@ use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Plane, Who, audit};
+use super::{Plane, Who};
 use crate::admin::body::Body;
 use crate::admin::paging::Limit;
 use crate::admin::problem::{Answer, Problem};
@@ -120,7 +120,7 @@ pub async fn list_grants(control: Plane, Query(listing): Query<Listing>) -> Answ
 #[utoipa::path(post, path = "/v1/grants", tag = "levers", request_body = NewGrant,
     responses((status = OK, description = "The grant", body = GrantView)))]
 pub async fn grant(control: Plane, who: Who, Body(asked): Body<NewGrant>) -> Answer<GrantView> {
-    let denial = audit::find(&control, asked.denial).await?.record;
+    let denial = control.record(asked.denial).await?.record;
     let giving = Giving { by: &who.name, reason: &asked.reason, ttl_s: asked.ttl_s };
     Ok(Json(control.grant(&denial, asked.once.unwrap_or(asked.ttl_s.is_none()), giving).await?.into()))
 }

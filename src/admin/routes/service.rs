@@ -14,6 +14,8 @@ use crate::config::Settings;
 use crate::governor::{Control, Summary};
 use crate::planner::{self, ExecutionPlan, Options};
 use crate::plans::{Event, EventKind};
+use crate::policy::Contact;
+use crate::store::Replica;
 
 #[derive(Serialize, ToSchema)]
 pub struct Effective {
@@ -23,6 +25,14 @@ pub struct Effective {
     #[schema(value_type = Object)]
     settings: Settings,
     warnings: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Replicas {
+    /// The one that answers, then those that it has heard from in the last seconds.
+    replicas: Vec<Replica>,
+    /// The one that answers has lost touch with the store, and so with the others.
+    cut_off: bool,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -40,10 +50,9 @@ pub async fn healthz() -> &'static str {
 /// Whether the proxy takes requests
 #[utoipa::path(get, path = "/readyz", tag = "service", responses((status = OK, description = "It does", body = str)))]
 pub async fn readyz(control: Plane) -> Result<&'static str, Problem> {
-    let why = "the proxy is starting or stopping, or cannot write its log";
-    control
-        .appliance
-        .is_ready()
+    let why =
+        "the proxy is starting or stopping, cannot write its log, or has long been cut off from the store";
+    (control.appliance.is_ready() && control.appliance.levers().contact != Contact::Lost)
         .then_some("ready\n")
         .ok_or_else(|| Problem::new(StatusCode::SERVICE_UNAVAILABLE, why))
 }
@@ -92,6 +101,16 @@ pub async fn reload(control: Plane, who: Who) -> Answer<Effective> {
     responses((status = OK, description = "The summary", body = Summary)))]
 pub async fn planning(control: Plane) -> Json<Summary> {
     Json(control.summary())
+}
+
+/// The replicas that share the store
+#[utoipa::path(get, path = "/v1/replicas", tag = "service",
+    responses((status = OK, description = "As this one knows them", body = Replicas)))]
+pub async fn replicas(control: Plane) -> Json<Replicas> {
+    Json(Replicas {
+        replicas: control.replicas(),
+        cut_off: control.appliance.levers().contact != Contact::Fresh,
+    })
 }
 
 /// Run the skill planner on an intent; nothing is stored

@@ -1,4 +1,4 @@
-//! Commands that call the admin API.
+//! Commands for the control plane. All but `store` call the admin API.
 
 mod agent;
 pub mod client;
@@ -6,6 +6,7 @@ mod epic;
 mod passes;
 mod pauses;
 mod service;
+mod store;
 pub mod table;
 
 use std::process::ExitCode;
@@ -45,6 +46,10 @@ pub enum Command {
     Pauses(Connection),
     /// Show the planning summary of a running proxy
     Status(Connection),
+    /// List the replicas that share a running proxy's store
+    Replicas(Connection),
+    /// Back up, restore and move the store
+    Store(store::Args),
     /// List or follow what the control plane has done
     Events(service::Events),
     /// Print the configuration in force, without secrets
@@ -63,6 +68,8 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Resume(writes) => pauses::set("resume", writes),
         Command::Pauses(connection) => pauses::list(&connection.open()?),
         Command::Status(connection) => service::status(&connection.open()?),
+        Command::Replicas(connection) => service::replicas(&connection.open()?),
+        Command::Store(args) => store::run(args),
         Command::Events(events) => service::events(&events),
         Command::Config(connection) => service::config(&connection.open()?),
         Command::Reload(connection) => service::reload(&connection.open()?),

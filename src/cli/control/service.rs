@@ -1,4 +1,4 @@
-//! `repogate status`, `events`, `config` and `reload`.
+//! `repogate status`, `replicas`, `events`, `config` and `reload`.
 
 use std::io::Write;
 
@@ -33,6 +33,16 @@ pub fn status(client: &Client) -> anyhow::Result<()> {
         ("Notice", "/notice"),
     ];
     client.print(&client.get(&["planning"])?, |table, summary| table.fields(summary, &fields))
+}
+
+pub fn replicas(client: &Client) -> anyhow::Result<()> {
+    let columns =
+        [("NAME", "/name"), ("LEADS", "/leads"), ("STORE VERSION", "/version"), ("POLICY", "/policy")];
+    client.print(&client.get(&["replicas"])?, |table, fleet| {
+        table.rows(fleet.get("replicas").unwrap_or_default(), &columns);
+        table.gap();
+        table.fields(fleet, &[("Cut off", "/cut_off")]);
+    })
 }
 
 pub fn events(events: &Events) -> anyhow::Result<()> {

@@ -11,10 +11,11 @@ use jiff::Timestamp;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
-use super::{RecordPage, blocking};
+use super::RecordPage;
 use crate::admin::problem::Problem;
 use crate::audit::{Entry, Exporter, Filter, Format, Order, Reader};
 use crate::governor::Error;
+use crate::governor::logs::blocking;
 
 pub fn text(entries: &[Entry], format: Format) -> io::Result<Vec<u8>> {
     let mut text = Vec::new();
@@ -26,7 +27,7 @@ pub fn text(entries: &[Entry], format: Format) -> io::Result<Vec<u8>> {
 pub fn page(page: &RecordPage, format: Format) -> Result<Response, Problem> {
     let text = check_whole(&page.damage).and_then(|()| Ok(text(&page.records, format)?));
     let next = AppendHeaders(page.next.clone().map(|next| ("x-next-cursor", next)));
-    Ok(([(header::CONTENT_TYPE, format.content_type())], next, text.map_err(Error::Fault)?).into_response())
+    Ok((headers(format), next, text.map_err(Error::Fault)?).into_response())
 }
 
 /// In bounded memory. Should a part of the log be unreadable, the answer breaks off instead of ending.
@@ -61,7 +62,17 @@ pub async fn everything(
         }
     });
     let body = Body::from_stream(ReceiverStream::new(chunks));
-    Ok(([(header::CONTENT_TYPE, format.content_type())], body).into_response())
+    Ok((headers(format), body).into_response())
+}
+
+fn headers(format: Format) -> [(header::HeaderName, &'static str); 2] {
+    let saved_as = match format {
+        Format::Table => "attachment; filename=audit.txt",
+        Format::Json => "attachment; filename=audit.jsonl",
+        Format::Csv => "attachment; filename=audit.csv",
+        Format::Ocsf => "attachment; filename=audit.ocsf.jsonl",
+    };
+    [(header::CONTENT_TYPE, format.content_type()), (header::CONTENT_DISPOSITION, saved_as)]
 }
 
 /// These formats have no place to say that records are missing.

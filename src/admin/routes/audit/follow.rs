@@ -10,11 +10,12 @@ use futures_util::{StreamExt, stream};
 use http::HeaderMap;
 
 use super::question::{Filters, Following, Question};
-use super::{Plane, blocking, export, place, reader};
+use super::{Plane, export, place};
 use crate::admin::auth::Tokens;
 use crate::admin::problem::Problem;
 use crate::audit::{Entry, Follow, Format};
 use crate::governor::Control;
+use crate::governor::logs::blocking;
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -35,12 +36,14 @@ pub async fn stream(
         return Err(Problem::invalid("a stream's `format` is json or ocsf"));
     }
     let resumed = headers.get("last-event-id").map(|id| id.to_str().unwrap_or_default());
-    let (cursor, reader, now) = (place(resumed.or(how.cursor.as_deref()))?, reader(&control), control.now());
+    let log = control.logbook(how.scope);
+    let cursor = place(&log, resumed.or(how.cursor.as_deref())).await?;
+    let (reader, now) = (log.readers.separate(), control.now());
     let (follow, first) = blocking(move || poll(reader.follow(&filter, cursor, now)?, now)).await?;
     let follower = Follower { control: control.0, tokens, headers, follow };
     let batches = stream::iter([first]).chain(stream::unfold(follower, Follower::next));
     let events = batches.flat_map(stream::iter).map(move |entry| {
-        let event = Event::default().id(entry.cursor.to_string());
+        let event = Event::default().id(log.cursor(&entry));
         export::text(&[entry], format).map(|line| event.data(String::from_utf8_lossy(line.trim_ascii_end())))
     });
     Ok(Sse::new(events).keep_alive(KeepAlive::new().interval(Duration::from_secs(15))))

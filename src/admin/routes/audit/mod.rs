@@ -4,12 +4,10 @@ mod export;
 pub mod follow;
 mod question;
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::Path;
 use axum::response::{IntoResponse, Response};
-use http::{StatusCode, header};
+use http::header;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -17,9 +15,9 @@ use self::question::{Filters, Listing, Question, Summing};
 use super::Plane;
 use crate::admin::paging::bad_cursor;
 use crate::admin::problem::{Answer, Problem};
-use crate::audit::{Entry, Format, Id, Reader};
+use crate::audit::{Entry, Format, Id};
 use crate::explain::{Circumstances, Explanation, explain_record};
-use crate::governor::{Control, Error};
+use crate::governor::logs::{Logbook, Scope, blocking};
 
 #[derive(Serialize, ToSchema)]
 pub struct RecordPage {
@@ -29,6 +27,7 @@ pub struct RecordPage {
     next: Option<String>,
     /// Parts of the log that could not be read.
     damage: Vec<String>,
+    scope: Scope,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -41,14 +40,15 @@ pub struct ChainHead {
 #[utoipa::path(get, path = "/v1/audit", tag = "audit", operation_id = "list_records", params(Filters, Listing),
     responses((status = OK, description = "A page, or with `format`, that text", body = RecordPage)))]
 pub async fn list(control: Plane, Question { filter, how }: Question<Listing>) -> Result<Response, Problem> {
-    let (cursor, now) = (place(how.cursor.as_deref())?, control.now());
+    let log = control.logbook(how.scope);
+    let (cursor, now) = (place(&log, how.cursor.as_deref()).await?, control.now());
     if let (Some(format), None) = (how.format, how.limit) {
-        return export::everything(reader(&control), filter, how.order, cursor, format, now).await;
+        return export::everything(log.readers.separate(), filter, how.order, cursor, format, now).await;
     }
-    let (limit, mut reader) = (how.limit.unwrap_or_default().to_fetch() - 1, reader(&control));
-    let page = blocking(move || reader.page(&filter, how.order, cursor, limit.into(), now)).await?;
-    let next = page.next.map(|next| next.to_string());
-    let page = RecordPage { records: page.records, next, damage: page.damage };
+    let limit = usize::from(how.limit.unwrap_or_default().to_fetch() - 1);
+    let page = log.readers.ask(move |reader| reader.page(&filter, how.order, cursor, limit, now)).await?;
+    let next = page.next.and(page.records.last()).map(|last| log.cursor(last));
+    let page = RecordPage { records: page.records, next, damage: page.damage, scope: log.scope };
     match how.format {
         Some(format) => export::page(&page, format),
         None => Ok(Json(page).into_response()),
@@ -62,8 +62,8 @@ pub async fn summary(
     control: Plane,
     Question { filter, how }: Question<Summing>,
 ) -> Result<Response, Problem> {
-    let (mut reader, now) = (reader(&control), control.now());
-    let summary = blocking(move || reader.summary(&filter, now)).await?;
+    let (log, now) = (control.logbook(how.scope), control.now());
+    let summary = log.readers.ask(move |reader| reader.summary(&filter, now)).await?;
     let Some(format) = how.format.filter(|format| *format != Format::Json) else {
         return Ok(Json(summary).into_response());
     };
@@ -72,7 +72,7 @@ pub async fn summary(
     Ok(([(header::CONTENT_TYPE, format.content_type())], text).into_response())
 }
 
-/// The head of the hash chain, to keep elsewhere as an anchor
+/// The head of this replica's hash chain, to keep elsewhere as an anchor
 #[utoipa::path(get, path = "/v1/audit/head", tag = "audit", operation_id = "get_head",
     responses((status = OK, description = "The last record on disk", body = ChainHead)))]
 pub async fn head(control: Plane) -> Json<ChainHead> {
@@ -83,7 +83,7 @@ pub async fn head(control: Plane) -> Json<ChainHead> {
 #[utoipa::path(get, path = "/v1/audit/{id}", tag = "audit", operation_id = "get_record",
     params(("id" = String, Path)), responses((status = OK, description = "The record", body = Object)))]
 pub async fn show(control: Plane, Path(id): Path<Id>) -> Answer<Entry> {
-    find(&control, id).await.map(Json)
+    Ok(Json(control.record(id).await?))
 }
 
 /// Explain a logged request
@@ -92,35 +92,15 @@ pub async fn show(control: Plane, Path(id): Path<Id>) -> Answer<Entry> {
 #[utoipa::path(get, path = "/v1/audit/{id}/explain", tag = "audit", params(("id" = String, Path)),
     responses((status = OK, description = "Each step, and what would allow it", body = Explanation)))]
 pub async fn explain(control: Plane, Path(id): Path<Id>) -> Answer<Explanation> {
-    let (record, appliance, now) = (find(&control, id).await?.record, &control.appliance, control.now());
+    let (record, appliance, now) = (control.record(id).await?.record, &control.appliance, control.now());
     let (config, gate, levers) = (appliance.config(), appliance.gate.load_full(), appliance.levers().clone());
     let explained = move || {
         explain_record(&config, &record, Some(Circumstances::Live { gate: &gate, levers: &levers, now }))
     };
-    blocking(explained).await.map(Json)
+    Ok(Json(blocking(explained).await?))
 }
 
-pub async fn find(control: &Arc<Control>, id: Id) -> Result<Entry, Problem> {
-    let mut reader = reader(control);
-    let found = blocking(move || reader.find(id)).await?;
-    found.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, format!("the audit log has no record {id}")))
-}
-
-fn reader(control: &Control) -> Reader {
-    Reader::new(control.appliance.audit.folder())
-}
-
-fn place(cursor: Option<&str>) -> Result<Option<u64>, Problem> {
-    cursor.map(|cursor| cursor.parse().map_err(|_| bad_cursor())).transpose()
-}
-
-/// A failure is the question's, unless it comes from the disk.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
-) -> Result<T, Problem> {
-    let outcome = tokio::task::spawn_blocking(work).await.map_err(|error| Error::Fault(error.into()))?;
-    outcome.map_err(|error| match error.chain().any(|cause| cause.is::<std::io::Error>()) {
-        true => Error::Fault(error).into(),
-        false => Problem::invalid(format!("{error:#}")),
-    })
+async fn place(log: &Logbook, cursor: Option<&str>) -> Result<Option<u64>, Problem> {
+    let Some(cursor) = cursor else { return Ok(None) };
+    log.place(cursor).await?.map(Some).ok_or_else(bad_cursor)
 }

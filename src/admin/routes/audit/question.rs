@@ -12,6 +12,7 @@ use utoipa::openapi::{Object, Type};
 use crate::admin::paging::Limit;
 use crate::admin::problem::Problem;
 use crate::audit::{Filter, Format, Order};
+use crate::governor::logs::Scope;
 
 pub struct Question<T> {
     pub filter: Filter,
@@ -33,6 +34,8 @@ pub struct Listing {
     /// `table`, `json` (one record a line), `csv` or `ocsf`, instead of a page.
     #[param(value_type = Option<String>)]
     pub format: Option<Format>,
+    #[param(inline)]
+    pub scope: Scope,
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -44,6 +47,8 @@ pub struct Following {
     /// `json` (the default) or `ocsf`.
     #[param(value_type = Option<String>)]
     pub format: Option<Format>,
+    #[param(inline)]
+    pub scope: Scope,
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -53,6 +58,8 @@ pub struct Summing {
     /// `json` (the default), `table` or `csv`.
     #[param(value_type = Option<String>)]
     pub format: Option<Format>,
+    #[param(inline)]
+    pub scope: Scope,
 }
 
 impl<S: Sync, T: DeserializeOwned + IntoParams> FromRequestParts<S> for Question<T> {

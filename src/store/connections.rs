@@ -1,0 +1,120 @@
+//! Opening the database, and opening it anew when the old connections may never answer.
+
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Context;
+use arc_swap::ArcSwap;
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use secrecy::{ExposeSecret, SecretString};
+use sqlx::migrate::{Migration, MigrationType, Migrator};
+use sqlx::pool::PoolOptions;
+use sqlx::{AnyPool, Connection, Executor, PgConnection, PgPool, SqlSafeStr};
+use tokio_util::sync::CancellationToken;
+
+use super::{Error, Result, Store};
+use crate::config::Config;
+
+pub const SQLITE_FILE: &str = "store.sqlite";
+
+/// The version, the name, whether SQLite has it too, and the statements.
+const MIGRATIONS: [(i64, &str, bool, &str); 2] = [
+    (1, "plans", true, include_str!("migrations/0001_plans.sql")),
+    (2, "fleet", false, include_str!("migrations/0002_fleet.sql")),
+];
+
+/// A commit is on disk when it returns.
+const SQLITE_SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
+/// A transaction that waited for the lock reads afresh, and a replica that hangs with the lock loses it.
+const POSTGRES_SETTINGS: &str = "SET default_transaction_isolation = 'read committed'; \
+    SET idle_in_transaction_session_timeout = '3s'; SET lock_timeout = '10s'";
+
+pub(super) struct Connections {
+    pub state: AnyPool,
+    /// Apart, so that a queue of changes holds up no notice. None on SQLite.
+    pub fleet: Option<PgPool>,
+    given_up: CancellationToken,
+}
+
+impl Store {
+    pub async fn configured(config: &Config) -> anyhow::Result<Self> {
+        match &config.settings.store.url {
+            Some(url) => Self::postgres(config.secret(url).context("store.url")?.expose_secret()).await,
+            None => Self::sqlite(&config.state_dir().join(SQLITE_FILE)).await,
+        }
+    }
+
+    pub async fn sqlite(file: &Path) -> anyhow::Result<Self> {
+        let open = async {
+            // It holds private issues' text. SQLite gives its side files the same mode.
+            if !file.exists() {
+                std::fs::File::options().create(true).append(true).mode(0o600).open(file)?;
+            }
+            let url = format!("sqlite:{}", percent_encode(file.as_os_str().as_bytes(), NON_ALPHANUMERIC));
+            Self::open(url.into()).await
+        };
+        open.await.with_context(|| format!("cannot open the store {}", file.display()))
+    }
+
+    pub async fn postgres(url: &str) -> anyhow::Result<Self> {
+        let is_postgres = url.starts_with("postgres://") || url.starts_with("postgresql://");
+        anyhow::ensure!(is_postgres, "store.url: write postgres://USER:PASSWORD@HOST/DATABASE");
+        // A pool would try for a while, and then say only that it timed out.
+        let first = tokio::time::timeout(Duration::from_secs(10), PgConnection::connect(url));
+        let open = async {
+            let first = first.await.context("no answer in 10 seconds")??;
+            first.close().await?;
+            Self::open(url.into()).await
+        };
+        open.await.context("cannot open the store at store.url")
+    }
+
+    async fn open(url: SecretString) -> anyhow::Result<Self> {
+        sqlx::any::install_default_drivers();
+        let connections = Connections::new(url.expose_secret())?;
+        let wanted =
+            MIGRATIONS.into_iter().filter(|(_, _, on_both, _)| *on_both || connections.fleet.is_some());
+        let migrations = wanted.map(|(version, name, _, sql)| {
+            Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
+        });
+        Migrator::with_migrations(migrations.collect()).run(&connections.state).await?;
+        Ok(Self { url, connections: ArcSwap::from_pointee(connections) })
+    }
+
+    /// Ends all work in [`Store::unless_given_up`]. Later work gets new connections.
+    pub fn reconnect(&self) -> Result<()> {
+        self.connections.swap(Connections::new(self.url.expose_secret())?.into()).given_up.cancel();
+        Ok(())
+    }
+
+    /// After a network fault, a connection can wait for an answer without end, and with it the
+    /// locks of whoever uses it. All work on the store therefore runs within this.
+    pub async fn unless_given_up<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        let given_up = self.connections.load().given_up.clone();
+        given_up.run_until_cancelled(work).await.ok_or(Error::CutOff)
+    }
+}
+
+impl Connections {
+    fn new(url: &str) -> Result<Self> {
+        let is_shared = !url.starts_with("sqlite:");
+        let settings = if is_shared { POSTGRES_SETTINGS } else { SQLITE_SETTINGS };
+        Ok(Self {
+            state: pool(8, settings).test_before_acquire(is_shared).connect_lazy(url)?,
+            fleet: is_shared.then(|| pool(5, settings).connect_lazy(url)).transpose()?,
+            given_up: CancellationToken::new(),
+        })
+    }
+}
+
+fn pool<D: sqlx::Database>(size: u32, settings: &'static str) -> PoolOptions<D>
+where
+    for<'c> &'c mut D::Connection: Executor<'c, Database = D>,
+{
+    let options = PoolOptions::<D>::new().max_connections(size).acquire_timeout(Duration::from_secs(10));
+    options.after_connect(move |connection, _| {
+        Box::pin(async move { connection.execute(settings).await.map(drop) })
+    })
+}
