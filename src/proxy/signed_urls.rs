@@ -18,7 +18,7 @@ use crate::screen::LfsLink;
 
 /// As long as GitHub's own archive links last.
 const REDIRECT_LIFE_S: u64 = 300;
-const LFS_LIFE_S: u64 = 900;
+/// Also for an LFS link that names no end: git-lfs does not renew one that it believes valid.
 const LONGEST_LIFE_S: u64 = 3600;
 const MAX_LINKS: usize = 20_000;
 
@@ -62,7 +62,7 @@ impl SignedUrls {
         for LfsLink { method, url, headers, seconds } in links {
             let written = (exchange.accesses.clone(), url, headers);
             let Some((link, target)) = Link::read(&written) else { continue };
-            let life = Duration::from_secs(seconds.unwrap_or(LFS_LIFE_S).min(LONGEST_LIFE_S));
+            let life = Duration::from_secs(seconds.unwrap_or(LONGEST_LIFE_S).min(LONGEST_LIFE_S));
             let (host, expiry) = (host_key(agent, &target), Instant::now() + life);
             let key = link_key(&host, &method, &link.uri);
             if ledger.is_some()

@@ -91,9 +91,11 @@ impl Store {
 
     /// After a network fault, a connection can wait for an answer without end, and with it the
     /// locks of whoever uses it. All work on the store therefore runs within this.
-    pub async fn unless_given_up<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+    pub fn unless_given_up<T>(&self, work: impl Future<Output = T>) -> impl Future<Output = Result<T>> {
+        // On the heap, since each layer around a future keeps a copy of it.
+        let work = Box::pin(work);
         let given_up = self.connections.load().given_up.clone();
-        given_up.run_until_cancelled(work).await.ok_or(Error::CutOff)
+        async move { given_up.run_until_cancelled(work).await.ok_or(Error::CutOff) }
     }
 }
 
