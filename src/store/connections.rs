@@ -11,13 +11,14 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::migrate::{Migration, MigrationType, Migrator};
 use sqlx::pool::PoolOptions;
-use sqlx::{AnyPool, Connection, Executor, PgConnection, PgPool, SqlSafeStr};
+use sqlx::{AnyConnection, AnyPool, Connection, Executor, PgPool, SqlSafeStr};
 use tokio_util::sync::CancellationToken;
 
 use super::{Error, Result, Store};
 use crate::config::Config;
 
 pub const SQLITE_FILE: &str = "store.sqlite";
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The version, the name, whether SQLite has it too, and the statements.
 const MIGRATIONS: [(i64, &str, bool, &str); 2] = [
@@ -59,20 +60,17 @@ impl Store {
     }
 
     pub async fn postgres(url: &str) -> anyhow::Result<Self> {
-        let is_postgres = url.starts_with("postgres://") || url.starts_with("postgresql://");
-        anyhow::ensure!(is_postgres, "store.url: write postgres://USER:PASSWORD@HOST/DATABASE");
-        // A pool would try for a while, and then say only that it timed out.
-        let first = tokio::time::timeout(Duration::from_secs(10), PgConnection::connect(url));
-        let open = async {
-            let first = first.await.context("no answer in 10 seconds")??;
-            first.close().await?;
-            Self::open(url.into()).await
-        };
-        open.await.context("cannot open the store at store.url")
+        anyhow::ensure!(is_postgres(url), "store.url: write postgres://USER:PASSWORD@HOST/DATABASE");
+        Self::open(url.into()).await.context("cannot open the store at store.url")
     }
 
     async fn open(url: SecretString) -> anyhow::Result<Self> {
         sqlx::any::install_default_drivers();
+        // A pool would try for a while, and then say only that it timed out.
+        let first = tokio::time::timeout(PATIENCE, AnyConnection::connect(url.expose_secret()));
+        let mut first = first.await.context("it does not answer")??;
+        first.execute(settings(url.expose_secret())).await?;
+        first.close().await?;
         let connections = Connections::new(url.expose_secret())?;
         let wanted =
             MIGRATIONS.into_iter().filter(|(_, _, on_both, _)| *on_both || connections.fleet.is_some());
@@ -101,8 +99,7 @@ impl Store {
 
 impl Connections {
     fn new(url: &str) -> Result<Self> {
-        let is_shared = !url.starts_with("sqlite:");
-        let settings = if is_shared { POSTGRES_SETTINGS } else { SQLITE_SETTINGS };
+        let (is_shared, settings) = (is_postgres(url), settings(url));
         Ok(Self {
             state: pool(8, settings).test_before_acquire(is_shared).connect_lazy(url)?,
             fleet: is_shared.then(|| pool(5, settings).connect_lazy(url)).transpose()?,
@@ -111,11 +108,19 @@ impl Connections {
     }
 }
 
+fn is_postgres(url: &str) -> bool {
+    url.starts_with("postgres://") || url.starts_with("postgresql://")
+}
+
+fn settings(url: &str) -> &'static str {
+    if is_postgres(url) { POSTGRES_SETTINGS } else { SQLITE_SETTINGS }
+}
+
 fn pool<D: sqlx::Database>(size: u32, settings: &'static str) -> PoolOptions<D>
 where
     for<'c> &'c mut D::Connection: Executor<'c, Database = D>,
 {
-    let options = PoolOptions::<D>::new().max_connections(size).acquire_timeout(Duration::from_secs(10));
+    let options = PoolOptions::<D>::new().max_connections(size).acquire_timeout(PATIENCE);
     options.after_connect(move |connection, _| {
         Box::pin(async move { connection.execute(settings).await.map(drop) })
     })

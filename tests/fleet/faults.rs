@@ -40,8 +40,8 @@ fn await_more(what: &str, count: &AtomicUsize, more: usize) {
 fn anywhere(replicas: &[Replica], call: impl Fn(&Replica) -> Reply) -> (Reply, bool) {
     let mut tries = 0;
     let reply = eventually("a definite answer", || {
+        let replica = fastrand::choice(replicas).filter(|it| !it.is_withdrawn.load(SeqCst))?;
         tries += 1;
-        let replica = fastrand::choice(replicas).unwrap();
         catch_unwind(AssertUnwindSafe(|| call(replica))).ok().filter(|reply| reply.status < 500)
     });
     (reply, tries > 1)
@@ -51,6 +51,7 @@ fn anywhere(replicas: &[Replica], call: impl Fn(&Replica) -> Reply) -> (Reply, b
 fn strike(fleet: &mut Fleet, replicas: &[Replica], progress: &AtomicUsize, stride: usize) -> Replica {
     await_more("work before the faults", progress, stride);
     let (leader, mut rest) = (settle(replicas), replicas.to_vec());
+    replicas[leader].is_withdrawn.store(true, SeqCst);
     fleet.processes[leader].kill();
     rest.remove(leader);
     settle(&rest);
@@ -168,7 +169,9 @@ fn through_the_faults_each_stalled_plan_is_replanned_once() {
     under_load(1, work, || survivor = Some(strike(&mut fleet, &replicas, &progress, 10)));
 
     let survivor = survivor.unwrap();
-    eventually("all to be replanned", || (survivor.get("/v1/planning")["active"] == 0).then_some(()));
+    for epic in approved.lock().iter() {
+        eventually("its replan", || (survivor.get(epic)["replans"] != 0).then_some(()));
+    }
     let events = survivor.all("/v1/events?limit=500", "events");
     for epic in approved.into_inner() {
         let epic = survivor.get(&epic);

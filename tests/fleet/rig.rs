@@ -2,6 +2,8 @@
 
 use std::net::SocketAddr;
 use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::{Mutex, MutexGuard};
 use reqwest::Url;
@@ -61,6 +63,8 @@ pub struct Replica {
     proxy: SocketAddr,
     admin: SocketAddr,
     ca_pem: String,
+    /// From the load balancer: its ports may since have gone to another program.
+    pub is_withdrawn: Arc<AtomicBool>,
 }
 
 impl Fleet {
@@ -107,7 +111,8 @@ impl Fleet {
         let process =
             Process::start(self.setup.command(&["serve", "--config", &format!("{number}.yaml")])).unwrap();
         let ca_pem = self.setup.read(&format!("state-{number}/ca.pem"));
-        let replica = Replica { proxy: process.proxy, admin: process.admin, ca_pem };
+        let replica =
+            Replica { proxy: process.proxy, admin: process.admin, ca_pem, is_withdrawn: Arc::default() };
         (process, replica)
     }
 

@@ -45,6 +45,8 @@ pub(super) struct Member {
 impl Member {
     pub async fn new(appliance: &Appliance, fleet: Fleet) -> anyhow::Result<Self> {
         let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_else(|_| "replica".into());
+        let permits = Permits::default();
+        permits.receive(&fleet, None).await?;
         Ok(Self {
             name: format!("{}-{}", host.trim(), random_hex::<4>()?),
             confirmed: Instant::now().into(),
@@ -52,7 +54,7 @@ impl Member {
             peers: watch::Sender::default(),
             store_changed: Notify::new(),
             met_newcomer: Notify::new(),
-            permits: Permits::default(),
+            permits,
             records: Records::open(&appliance.config(), &fleet.id().await?)?,
         })
     }
