@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use strum::IntoEnumIterator;
 
 use crate::audit::{self, Checks, Exporter, Filter, Format, Head, Order, Reader};
-use crate::config::{Config, Settings};
+use crate::config::Config;
 use crate::policy::Action;
 use crate::text::{nearest, printable};
 
@@ -71,10 +71,7 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     }
     let state_dir = match &args.config {
         Some(file) => Config::load(file)?.state_dir(),
-        None => {
-            let here = Some(Settings::default().state_dir).filter(|folder| folder.join("audit").is_dir());
-            args.state_dir.clone().or(here).map_or_else(super::one_agent::default_state_dir, Ok)?
-        }
+        None => args.state_dir.clone().unwrap_or_else(super::one_agent::nearest_state_dir),
     };
     let folder = state_dir.join("audit");
     anyhow::ensure!(

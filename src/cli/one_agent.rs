@@ -123,10 +123,16 @@ fn is_set(variable: &str) -> bool {
 }
 
 /// Not the working directory, which is often the very clone that the agent is given.
-pub fn default_state_dir() -> anyhow::Result<PathBuf> {
+fn default_state_dir() -> anyhow::Result<PathBuf> {
     let named = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     let base = named.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
     Ok(base.context("there is no home folder; give --state-dir")?.join("repogate"))
+}
+
+/// Where a command that is given no file looks for a proxy's state: `./state`, or else that of `serve --repo`.
+pub fn nearest_state_dir() -> PathBuf {
+    let here = Settings::default().state_dir;
+    if here.join("audit").is_dir() { here } else { default_state_dir().unwrap_or(here) }
 }
 
 pub fn print_environment(config: &Config, proxy: SocketAddr) -> anyhow::Result<()> {

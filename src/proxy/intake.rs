@@ -26,14 +26,7 @@ pub async fn read(
         .filter(|encoding| !encoding.as_bytes().eq_ignore_ascii_case(b"identity"));
     let is_gzip = encoding.as_ref().is_some_and(|encoding| encoding.as_bytes().eq_ignore_ascii_case(b"gzip"));
     let bytes = match intake {
-        Intake::Discard => {
-            *body = Body::default();
-            return Ok(0);
-        }
-        Intake::Stream => {
-            headers.extend(encoding.map(|encoding| (header::CONTENT_ENCODING, encoding)));
-            return Ok(0);
-        }
+        Intake::Discard | Intake::Stream => return Ok(0),
         Intake::Json if is_gzip => {
             let packed = memory.read_all(limits, body, MAX_JSON_BYTES).await??;
             let _turn = session.share.turn_to_parse(usize::MAX).await;

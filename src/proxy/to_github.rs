@@ -27,10 +27,13 @@ pub async fn serve(
     } else {
         headers::keep_for_github(&mut head.headers)?;
     }
-    exchange.bytes_in = intake::read(exchange, &mut call, site, &mut head.headers, body).await? as u64;
-    exchange.operation = exchange.live.scanner.blank_out(call.operation()).into_owned();
-    exchange.push = call.push().cloned();
-    if !matches!(call.intake(), Intake::Discard | Intake::Stream) {
+    if call.intake() == Intake::Discard {
+        *body = Body::default();
+    } else if call.intake() != Intake::Stream {
+        exchange.bytes_in =
+            Box::pin(intake::read(exchange, &mut call, site, &mut head.headers, body)).await? as u64;
+        exchange.operation = exchange.live.scanner.blank_out(call.operation()).into_owned();
+        exchange.push = call.push().cloned();
         identity = exchange.identify_again()?;
     }
     let facts = resolve(exchange, &identity, &call).await?;

@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use http::request::Parts;
 use http::{Request, Response, Version, header};
 use hyper::body::Incoming;
@@ -21,7 +22,7 @@ use super::exchange::{Exchange, Logged};
 use super::refusal::{self, Stop};
 use super::{AGENT_API_HOST, Session, headers, pass_through, pipeline};
 use crate::policy::{Access, Denial};
-use crate::upstream::{Body, BoxError, Socket};
+use crate::upstream::{Body, BoxError, Socket, TLS_SEND_BYTES};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
 const TLS_HANDSHAKE_RECORD: u8 = 0x16;
@@ -112,8 +113,9 @@ async fn intercept(session: Arc<Session>, upgrade: OnUpgrade) -> Result<(), BoxE
     let host = session.target().map_err(|_| "no target")?.bare_host().to_owned();
     let serves_git = session.proxy.appliance.live.load().api.host.name() == host;
     let acceptor = TlsAcceptor::from(session.proxy.authority.server_config(&host, serves_git)?);
-    let stream = Box::pin(tokio::time::timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream))).await??;
-    let tls = stream.get_ref().1;
+    let mut stream = Box::pin(tokio::time::timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream))).await??;
+    let tls = stream.get_mut().1;
+    tls.set_buffer_limit(Some(TLS_SEND_BYTES));
     session.is_tls = true;
     session.names_another_server =
         tls.server_name().is_some_and(|name| !name.trim_end_matches('.').eq_ignore_ascii_case(&host));
@@ -124,8 +126,12 @@ async fn intercept(session: Arc<Session>, upgrade: OnUpgrade) -> Result<(), BoxE
     }
 }
 
-async fn respond(session: Arc<Session>, request: Request<Incoming>) -> Result<Response<Logged>, Infallible> {
-    Ok(pipeline::handle(session, request.map(Body::from)).await)
+/// Boxed, since hyper moves a request's future about, and keeps room for one on each idle connection.
+fn respond(
+    session: Arc<Session>,
+    request: Request<Incoming>,
+) -> impl Future<Output = Result<Response<Logged>, Infallible>> {
+    Box::pin(pipeline::handle(session, request.map(Body::from))).map(Ok)
 }
 
 /// Runs a connection of either HTTP version. At shutdown it finishes its requests and closes.

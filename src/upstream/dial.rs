@@ -126,7 +126,8 @@ impl Dialer {
             Wire::TlsHttp2 => &self.http2,
         };
         let name = ServerName::try_from(route.target.bare_host().to_owned()).map_err(io::Error::other)?;
-        let stream = connector.connect(name, stream).await?;
+        let mut stream = connector.connect(name, stream).await?;
+        stream.get_mut().1.set_buffer_limit(Some(super::TLS_SEND_BYTES));
         if stream.get_ref().1.alpn_protocol() != Some(b"h2") {
             return speak_http1(stream).await;
         }

@@ -14,7 +14,7 @@ use hyper::body::Body as _;
 
 pub use body::{Body, BoxError, ReadError, gunzip};
 pub use dial::ADMIN_ADDRESS;
-pub use socket::Socket;
+pub use socket::{Socket, TLS_SEND_BYTES};
 
 use crate::config::{Config, HostPort};
 use dial::Dialer;

@@ -17,6 +17,9 @@ const PERIOD: Duration = Duration::from_secs(600);
 /// rustls asks for 4 KiB at a time, which would cost a system call each.
 const READ_AHEAD_BYTES: usize = 128 << 10;
 
+/// How much TLS may queue for one write to a socket. Its own limit of 64 KiB costs bulk transfers.
+pub const TLS_SEND_BYTES: usize = 256 << 10;
+
 thread_local! {
     /// Lent to whichever socket is being read, so that an idle one holds no buffer.
     static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };

@@ -56,7 +56,7 @@ impl Connection {
     pub fn open(&self) -> anyhow::Result<Client> {
         let nearby = || Some(PathBuf::from("repogate.yaml")).filter(|file| file.exists());
         let config = self.config.clone().or_else(nearby).map(|file| Config::load(&file)).transpose()?;
-        let state = config.as_ref().map_or_else(|| "state".into(), Config::state_dir);
+        let state = config.as_ref().map_or_else(crate::cli::one_agent::nearest_state_dir, Config::state_dir);
         let base = match &self.url {
             Some(url) => url.clone(),
             None => read_text(&state.join(URL_FILE))
