@@ -123,7 +123,7 @@ fn is_set(variable: &str) -> bool {
 }
 
 /// Not the working directory, which is often the very clone that the agent is given.
-fn default_state_dir() -> anyhow::Result<PathBuf> {
+pub fn default_state_dir() -> anyhow::Result<PathBuf> {
     let named = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     let base = named.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
     Ok(base.context("there is no home folder; give --state-dir")?.join("repogate"))

@@ -18,6 +18,7 @@ use crate::config::Config;
 use crate::proxy::{self, AgentApi, Authority, Proxy};
 use crate::resolve::catalog;
 
+const STOP_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(2);
 const BACKLOG: u32 = 4096;
 
 #[derive(clap::Args)]
@@ -56,10 +57,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         proxy::serve(proxy, listener).await
     });
     // Requests that were cut are recorded as their tasks are dropped.
-    for runtime in [runtime, control] {
-        runtime.shutdown_timeout(std::time::Duration::from_secs(2));
-    }
+    runtime.shutdown_timeout(STOP_TIMEOUT);
     appliance.audit.close();
+    control.block_on(admin.control.leave());
+    control.shutdown_timeout(STOP_TIMEOUT);
     outcome.map(|()| ExitCode::SUCCESS)
 }
 
