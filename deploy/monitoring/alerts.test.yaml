@@ -194,3 +194,17 @@ tests:
             exp_annotations:
               summary: Epics wait for a paused architect
               description: Resume the architect, or write their plans by hand.
+
+  - interval: 1m
+    input_series:
+      - series: 'repogate_store_cut_off{instance="a"}'
+        values: 0+0x9 1+0x20
+    alert_rule_test:
+      - {alertname: RepogateCutOff, eval_time: 9m, exp_alerts: []}
+      - alertname: RepogateCutOff
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: a is cut off from its database
+              description: It denies writes, grants and minted credentials until it is back in touch.

@@ -19,6 +19,14 @@ groups:
           summary: "{{ $labels.instance }} cannot write its audit log"
           description: Requests get a 503 until it can. Check the disk of the state folder.
 
+      - alert: RepogateCutOff
+        expr: repogate_store_cut_off == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is cut off from its database"
+          description: It denies writes, grants and minted credentials until it is back in touch.
+
       - alert: RepogateDenialsEvicted
         expr: increase(repogate_audit_evicted_denials_total[1h]) > 0
         labels: {severity: warning}

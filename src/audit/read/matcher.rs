@@ -36,9 +36,8 @@ impl<'a> Matcher<'a> {
         let mut needles = vec![commits.clone(), filter.id.iter().map(ToString::to_string).collect()];
         needles.extend(filter.reference.iter().map(|_| vec!["\"ref\":{".to_owned()]));
         needles.extend(filter.host.iter().map(|_| vec!["\"host\":".to_owned()]));
-        for AnyOf(ids) in
-            [&filter.epic, &filter.task, &filter.credential, &filter.grant].into_iter().flatten()
-        {
+        needles.extend(filter.grant.iter().map(|AnyOf(ids)| ids.clone()));
+        for AnyOf(ids) in [&filter.epic, &filter.task, &filter.credential].into_iter().flatten() {
             needles.push(ids.iter().map(serde_json::to_string).collect::<Result<_, _>>()?);
         }
         needles.retain(|texts| !texts.is_empty());
@@ -130,7 +129,7 @@ impl<'a> Matcher<'a> {
             && any(&filter.epic, |epic| *epic == record.epic)
             && any(&filter.task, |task| *task == record.task)
             && any(&filter.credential, |credential| *credential == record.credential)
-            && any(&filter.grant, |grant| *grant == record.grant)
+            && any(&filter.grant, |grant| record.grant.split(',').any(|used| used == grant))
     }
 }
 
