@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use crate::cases::packet;
-use crate::machine::open_files;
+use crate::machine::open_sockets;
 use crate::support::github::world::OID;
 use crate::support::{Rig, WIDGETS, eventually};
 use crate::{assert_serving, rig};
@@ -46,7 +46,7 @@ fn spooled(rig: &Rig) -> usize {
 #[test]
 fn stalled_clients_hold_up_nobody_and_leave_nothing_when_they_vanish() {
     let rig = rig();
-    let before = open_files(&rig);
+    let before = open_sockets(&rig);
     // More pushes than the agent has turns, so that some vanish while they wait.
     let silent: Vec<_> = (0..10).map(|_| stalled(&rig)).collect();
     eventually("pushes to be spooled", || (spooled(&rig) > 0).then_some(()));
@@ -57,8 +57,8 @@ fn stalled_clients_hold_up_nobody_and_leave_nothing_when_they_vanish() {
     rig.github.take_requests();
 
     drop(silent);
-    // A few connections to GitHub and to the store stay pooled; a leak at any one stage would leave ten.
-    eventually("all to be let go", || (spooled(&rig) == 0 && open_files(&rig) < before + 10).then_some(()));
+    // A few connections to GitHub stay pooled; a leak at any one stage would leave ten.
+    eventually("all to be let go", || (spooled(&rig) == 0 && open_sockets(&rig) < before + 10).then_some(()));
     assert!(rig.github.forwarded().is_empty(), "{:?}", rig.github.forwarded());
     rig.sandbox("prs").cloned(WIDGETS).git("push origin HEAD:agent/whole").assert_ok();
 }

@@ -70,6 +70,13 @@ pub fn open_files(rig: &Rig) -> u64 {
     std::fs::read_dir(format!("/proc/{}/fd", rig.process.id())).unwrap().count() as u64
 }
 
+/// Unlike all files, these do not come and go with the store's pool.
+pub fn open_sockets(rig: &Rig) -> usize {
+    let files = std::fs::read_dir(format!("/proc/{}/fd", rig.process.id())).unwrap().flatten();
+    let targets = files.filter_map(|file| std::fs::read_link(file.path()).ok());
+    targets.filter(|target| target.to_string_lossy().starts_with("socket:")).count()
+}
+
 /// Starts the proxy again from a shell, after `prelude`.
 pub fn restart_after(rig: &mut Rig, prelude: &str) {
     let (usual, mut shell) = (rig.command(&[]), Command::new("sh"));
