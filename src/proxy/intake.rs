@@ -6,7 +6,7 @@ use http::{HeaderMap, HeaderValue, header};
 use super::exchange::Exchange;
 use crate::policy::Denial;
 use crate::resolve::{Call, Intake, Site, push};
-use crate::upstream::{Body, ReadError, gunzip};
+use crate::upstream::{Body, gunzip};
 
 const MAX_JSON_BYTES: usize = 48 << 20;
 const UPLOAD_BYTES_SCANNED: usize = 1 << 20;
@@ -69,13 +69,4 @@ pub async fn read(
         body.unread(judged);
     }
     Ok(length)
-}
-
-impl From<ReadError> for Denial {
-    fn from(error: ReadError) -> Self {
-        match error {
-            ReadError::TooLarge(limit) => Self::too_large("the size of the body that must be judged", limit),
-            ReadError::Broken(_) => Self::malformed(error.to_string()),
-        }
-    }
 }

@@ -7,6 +7,10 @@ mod lfs;
 mod rest;
 mod sieve;
 
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
+
 pub use graphql::graphql;
 pub use lfs::{LfsLink, lfs_batch};
 pub use rest::{identity, rest};
@@ -29,16 +33,23 @@ pub enum Unfit {
 
 /// The URL, or else the id, of what a write's answer is about.
 pub fn created(body: &[u8]) -> Option<String> {
-    let mut level = vec![serde_json::from_slice::<serde_json::Value>(body).ok()?];
-    while !level.is_empty() {
-        let named = |key| level.iter().find_map(|value| value.get(key)?.as_str());
+    // GraphQL has it under the data, the mutation, an edge and its node.
+    const MAX_DEPTH: usize = 6;
+    let mut texts = vec![str::from_utf8(body).ok()?];
+    for _ in 0..MAX_DEPTH {
+        let level: Vec<BTreeMap<&str, &RawValue>> =
+            texts.iter().filter_map(|text| serde_json::from_str(text).ok()).collect();
+        let named =
+            |key| level.iter().find_map(|object| serde_json::from_str::<String>(object.get(key)?.get()).ok());
         if let Some(found) = ["html_url", "url", "id", "oid"].into_iter().find_map(named) {
             return found.split('?').next().map(String::from);
         }
-        let fields = |value| {
-            if let serde_json::Value::Object(fields) = value { Some(fields.into_values()) } else { None }
-        };
-        level = level.into_iter().filter_map(fields).flatten().collect();
+        texts = level
+            .iter()
+            .flat_map(BTreeMap::values)
+            .map(|value| value.get())
+            .filter(|text| text.starts_with('{'))
+            .collect();
     }
     None
 }

@@ -10,6 +10,7 @@ use http_body_util::combinators::UnsyncBoxBody;
 use hyper::body::{Body as HttpBody, Frame, Incoming, SizeHint};
 
 use super::pool::Lease;
+use crate::policy::Denial;
 
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -34,6 +35,15 @@ pub enum ReadError {
     TooLarge(usize),
     #[error("the body is cut short or garbled: {0}")]
     Broken(BoxError),
+}
+
+impl From<ReadError> for Denial {
+    fn from(error: ReadError) -> Self {
+        match error {
+            ReadError::TooLarge(limit) => Self::too_large("the size of the body that must be judged", limit),
+            ReadError::Broken(_) => Self::malformed(error.to_string()),
+        }
+    }
 }
 
 impl Body {

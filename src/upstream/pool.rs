@@ -13,7 +13,7 @@ use super::{Body, BoxError, Route};
 
 /// Under the minute after which origins commonly hang up, so that a request rarely meets the close.
 const MAX_IDLE: Duration = Duration::from_secs(45);
-const MAX_IDLE_PER_ROUTE: usize = 256;
+const MAX_IDLE_PER_ROUTE: usize = 1024;
 const MAX_ROUTES: usize = 1024;
 
 pub enum Sender {
