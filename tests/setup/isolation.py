@@ -133,7 +133,8 @@ class Isolation(unittest.TestCase):
         output = self.finish(self.start(script, "--state-dir=state", keep=(high,)))
         self.assertIn("PORT=80\nGH_TOKEN=repogate-placeholder", output)
         self.assertIn("HTTPS_PROXY=", output)
-        for secret in (TOKEN, STORED, ":rga_", "-BEGIN PRIVATE KEY-"):
+        # A key's header is a whole line. Manuals of tools on the PATH quote it within one.
+        for secret in (TOKEN, STORED, ":rga_", ":-----BEGIN PRIVATE KEY-----\n"):
             self.assertNotIn(secret, output)
         self.assertIn(TOKEN, (self.clone / ".env").read_text())
 
