@@ -14,7 +14,7 @@ use super::folder::{self, Segment};
 use super::index::{Index, KeyNumbers, Outline};
 use super::source::{BLOCK, each_block, read_range};
 
-/// Compression is the largest share of a record's CPU, so speed is bought with space.
+/// Compression is the largest share of a record's CPU. Faster levels save little of it, and take far more room.
 const LEVEL: i32 = 1;
 /// A table that fits the first-level cache finds as much in lines so alike.
 const HASH_LOG: u32 = 12;
