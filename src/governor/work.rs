@@ -45,7 +45,12 @@ impl Control {
             Some(id) => id,
             None => {
                 let repos = writable(&mut step.change.read, agent).await?;
-                only(name, step.change.read.ready_under(&name.task, &repos).await?)?.ok_or_else(not_ready)?
+                let ready = only(name, step.change.read.ready_under(&name.task, &repos).await?)?;
+                match ready {
+                    Some(id) => id,
+                    // An agent whose answer was lost must learn that its claim was not.
+                    None => holding(&mut step.change.read, agent, name).await?.pop().ok_or_else(not_ready)?,
+                }
             }
         };
         let claim = |epic: &mut Epic, act: Act<'_>| match agent.can_write(&epic.repo) {
@@ -98,9 +103,7 @@ impl Control {
         apply: impl FnOnce(&mut Epic, Act<'_>) -> std::result::Result<(), Refusal>,
     ) -> Result<Epic> {
         let mut step = self.begin(&actor::agent(&agent.name)).await?;
-        let held = held_within_reach(&mut step.change.read, agent).await?;
-        let epics = held.iter().filter(|live| live.task.spec.id == name.task).map(|live| live.place.0);
-        let id = only(name, epics.filter(|id| name.epic.is_none_or(|named| named == *id)).collect())?;
+        let id = only(name, holding(&mut step.change.read, agent, name).await?)?;
         let id = id.ok_or_else(|| Refusal::Conflict(format!("this agent does not hold task {name}")))?;
         let epic = step.change(id, apply).await?;
         step.commit().await?;
@@ -115,6 +118,13 @@ async fn writable(read: &mut Reader<impl Link>, agent: &Agent) -> Result<Vec<Rep
 /// A reload, or a narrower credential of the same agent, may put a held task out of reach.
 async fn held_within_reach(read: &mut Reader<impl Link>, agent: &Agent) -> Result<Vec<LiveTask>> {
     Ok(read.held_by(&agent.name).await?.into_iter().filter(|live| agent.can_write(&live.repo)).collect())
+}
+
+/// The epics in which the agent holds a task of this name.
+async fn holding(read: &mut Reader<impl Link>, agent: &Agent, name: &TaskRef) -> Result<Vec<EpicId>> {
+    let held = held_within_reach(read, agent).await?;
+    let epics = held.iter().filter(|live| live.task.spec.id == name.task).map(|live| live.place.0);
+    Ok(epics.filter(|id| name.epic.is_none_or(|named| named == *id)).collect())
 }
 
 async fn named(read: &mut Reader<impl Link>, tasks: Vec<LiveTask>, repos: &[RepoName]) -> Result<Vec<Offer>> {

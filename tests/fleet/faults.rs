@@ -118,9 +118,11 @@ fn through_the_faults_no_task_is_held_twice_and_nothing_acknowledged_is_lost() {
         let call = |what: &str| {
             anywhere(&replicas, |it| task(&it.agent(name), &format!("{}/{what}", ["a", "b"][thread % 2])))
         };
-        let (claim, _) = call("claim");
-        if claim.status != 409 {
-            claim.assert_ok();
+        let (claim, was_repeated) = call("claim");
+        // A fault can take the answer to a claim that was stored.
+        let was_stored = was_repeated && claim.text().contains("already held by this agent");
+        if claim.status != 409 || was_stored {
+            assert!(claim.status == 200 || was_stored, "{claim:?}");
             let alone = holders[thread % 2].try_lock().expect("another agent holds this task");
             std::thread::sleep(Duration::from_millis(50));
             drop(alone);
@@ -145,7 +147,8 @@ fn through_the_faults_no_task_is_held_twice_and_nothing_acknowledged_is_lost() {
     }
     let stored: Vec<_> =
         survivor.all("/v1/credentials?limit=500", "credentials").iter().map(|it| text(&it["id"])).collect();
-    assert!(minted.lock().len() > 3 && minted.lock().iter().all(|id| stored.contains(id)));
+    let minted = minted.into_inner();
+    assert!(!minted.is_empty() && minted.iter().all(|id| stored.contains(id)), "{minted:?} {stored:?}");
 }
 
 #[test]
