@@ -1,8 +1,9 @@
 //! hudsucker serves the proxy port, and the handler here answers every request itself. hudsucker's
 //! own CONNECT handling would tunnel any stream that it does not recognise.
 
+use std::future::poll_fn;
 use std::io;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -30,13 +31,14 @@ use crate::upstream::Body;
 
 const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
 /// Serves until the appliance shuts down, then lets requests in flight finish.
 pub async fn serve(proxy: Proxy, listener: TcpListener) -> anyhow::Result<()> {
     let proxy = Arc::new(proxy);
     let shutdown = proxy.appliance.shutdown.clone();
-    let watcher = proxy.clone();
-    tokio::spawn(async move { watcher.shares.cut_the_quarantined(&watcher.appliance).await });
+    let (watcher, changes) = (proxy.clone(), proxy.appliance.changes());
+    tokio::spawn(async move { watcher.shares.cut_the_quarantined(&watcher.appliance, changes).await });
     let mut server = auto::Builder::new(TokioExecutor::new());
     server.http1().title_case_headers(true).timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT);
     let port = hudsucker::Proxy::builder()
@@ -48,7 +50,7 @@ pub async fn serve(proxy: Proxy, listener: TcpListener) -> anyhow::Result<()> {
         .with_graceful_shutdown(shutdown.clone().cancelled_owned())
         .build()?;
     let drained = async {
-        port.start().await?;
+        without_spinning(port.start()).await?;
         proxy.tunnels.close();
         proxy.tunnels.wait().await;
         Ok(())
@@ -58,6 +60,23 @@ pub async fn serve(proxy: Proxy, listener: TcpListener) -> anyhow::Result<()> {
         () = async { shutdown.cancelled().await; tokio::time::sleep(DRAIN_TIMEOUT).await } => {
             tracing::warn!("cut {} connections that were still busy after {DRAIN_TIMEOUT:?}", proxy.tunnels.len());
             Ok(())
+        }
+    }
+}
+
+/// hudsucker repeats a failed accept at once, until the runtime makes it yield. It then gets a rest.
+async fn without_spinning<T>(accepting: impl Future<Output = T>) -> T {
+    let mut accepting = pin!(accepting);
+    let is_spinning =
+        || !tokio::task::coop::has_budget_remaining() && std::fs::File::open("/dev/null").is_err();
+    loop {
+        let turn = poll_fn(|cx| match accepting.as_mut().poll(cx) {
+            Poll::Pending if is_spinning() => Poll::Ready(None),
+            polled => polled.map(Some),
+        });
+        match turn.await {
+            Some(outcome) => return outcome,
+            None => tokio::time::sleep(ACCEPT_RETRY).await,
         }
     }
 }
@@ -107,18 +126,16 @@ impl HttpHandler for Handler {
         } else {
             Box::pin(pipeline::handle(Arc::new(session), request)).await
         };
-        response
-            .map(|body| {
-                Outgoing { body: Mutex::new(body), cut: Box::pin(cut.cancelled_owned()) }.boxed().into()
-            })
-            .into()
+        // A quarantined agent must still get to hear why it is refused.
+        let cut = response.body().was_allowed().then(|| Box::pin(cut.cancelled_owned()));
+        response.map(|body| Outgoing { body: Mutex::new(body), cut }.boxed().into()).into()
     }
 }
 
 /// An answer's body as hudsucker wants it, which is `Sync`, and as a quarantine does, which can end it.
 struct Outgoing {
     body: Mutex<Logged>,
-    cut: Pin<Box<WaitForCancellationFutureOwned>>,
+    cut: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
 }
 
 impl hyper::body::Body for Outgoing {
@@ -129,7 +146,7 @@ impl hyper::body::Body for Outgoing {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
-        if self.cut.as_mut().poll(cx).is_ready() {
+        if self.cut.as_mut().is_some_and(|cut| cut.as_mut().poll(cx).is_ready()) {
             return Poll::Ready(Some(Err(io::Error::other("quarantined").into())));
         }
         Pin::new(self.body.get_mut()).poll_frame(cx).map_err(|error| io::Error::other(error).into())

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use foldhash::HashMap;
 use hyper::body::Body as _;
 use parking_lot::Mutex;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::appliance::Appliance;
@@ -48,8 +49,7 @@ impl Shares {
         self.agents.lock().entry(agent.to_owned()).or_insert_with(new).clone()
     }
 
-    pub async fn cut_the_quarantined(&self, appliance: &Appliance) {
-        let mut changes = appliance.changes();
+    pub async fn cut_the_quarantined(&self, appliance: &Appliance, mut changes: watch::Receiver<()>) {
         while changes.changed().await.is_ok() {
             let agents = self.agents.lock();
             for share in appliance.levers().quarantined.iter().filter_map(|name| agents.get(name)) {

@@ -28,6 +28,7 @@ mod modes;
 mod monitoring;
 mod other_hosts;
 mod public_reads;
+mod quarantine;
 mod schema_walks;
 mod scope;
 mod screening;

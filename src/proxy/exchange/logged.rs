@@ -19,6 +19,10 @@ impl Logged {
     pub fn unrecorded(body: Body) -> Self {
         Self { body, exchange: None }
     }
+
+    pub fn was_allowed(&self) -> bool {
+        self.exchange.is_some()
+    }
 }
 
 impl HttpBody for Logged {
