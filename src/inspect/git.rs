@@ -13,8 +13,8 @@ use crate::policy::{Denial, Reason};
 pub use crate::resolve::push::is_object_id;
 
 const CPU_SECONDS: u64 = 120;
-/// What GitHub sends is trusted, and a large history takes long to index.
-const FETCH_CPU_SECONDS: u64 = 3600;
+/// A few nested trees can stand for a billion paths, and git lists a commit's changes in memory.
+const MAX_MEMORY_BYTES: u64 = 1 << 30;
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 const SETTINGS: [(&str, &str); 16] = [
     ("core.fsync", "none"),
@@ -34,6 +34,22 @@ const SETTINGS: [(&str, &str); 16] = [
     ("http.lowSpeedTime", "120"),
     ("safe.directory", "*"),
 ];
+
+/// What one run of git may use.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    cpu_seconds: u64,
+    memory_bytes: Option<u64>,
+}
+
+impl Budget {
+    /// What GitHub has is trusted, and can be large.
+    pub const WHOLE_HISTORY: Self = Self { cpu_seconds: 3600, memory_bytes: None };
+
+    pub fn of(cpu_seconds: u64) -> Self {
+        Self { cpu_seconds, memory_bytes: Some(MAX_MEMORY_BYTES) }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Git<'g> {
@@ -80,8 +96,9 @@ impl Git<'_> {
     }
 
     pub fn output(self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
-        let cpu_seconds = if arguments.first() == Some(&"fetch") { FETCH_CPU_SECONDS } else { CPU_SECONDS };
-        stream(self.command(arguments), cpu_seconds, |stdout| {
+        let budget =
+            if arguments.first() == Some(&"fetch") { Budget::WHOLE_HISTORY } else { Budget::of(CPU_SECONDS) };
+        stream(self.command(arguments), budget, |stdout| {
             let mut output = Vec::new();
             if stdout.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut output)? as u64 > MAX_OUTPUT_BYTES {
                 return Err(
@@ -100,7 +117,7 @@ impl Git<'_> {
 /// Runs a command while `read` takes all its output.
 pub fn stream<T>(
     mut command: Command,
-    cpu_seconds: u64,
+    budget: Budget,
     read: impl FnOnce(&mut BufReader<ChildStdout>) -> Result<T, Error>,
 ) -> Result<T, Error> {
     // A file, since a pipe that nobody reads yet could fill up and stall git.
@@ -108,7 +125,7 @@ pub fn stream<T>(
     let spawned = command.stdout(Stdio::piped()).stderr(complaints.try_clone()?).spawn();
     let mut child =
         spawned.map_err(|error| Error::Fault(format!("the proxy needs git, and cannot run it: {error}")))?;
-    limit_cpu(Pid::from_child(&child), cpu_seconds);
+    limit(Pid::from_child(&child), budget);
     let stdout = child.stdout.take().ok_or_else(|| Error::Fault("git has no output".into()));
     let outcome = stdout.and_then(|stdout| read(&mut BufReader::with_capacity(64 << 10, stdout)));
     if outcome.is_err() {
@@ -131,13 +148,16 @@ pub fn stream<T>(
         }
         None => Err(Denial::new(
             Reason::TooLarge,
-            format!(
-                "the objects inflate so far that reading them is over the limit of {cpu_seconds} CPU-seconds"
-            ),
+            format!("reading the objects is over the limit of {} CPU-seconds", budget.cpu_seconds),
         )
         .into()),
         Some(_) if said.contains("over limit") => {
-            Err(Denial::too_large("the size of an inflated object", super::pack::MAX_OBJECT_BYTES).into())
+            Err(Denial::too_large("the size of an inflated object", super::inflation::MAX_OBJECT_BYTES)
+                .into())
+        }
+        Some(_) if budget.memory_bytes.is_some() && said.to_lowercase().contains("out of memory") => {
+            Err(Denial::too_large("the memory that reading the commits takes", MAX_MEMORY_BYTES as usize)
+                .into())
         }
         Some(_) if said.contains("No space left") || said.contains("Too many open files") => {
             Err(Error::Fault(said.trim().into()))
@@ -149,17 +169,35 @@ pub fn stream<T>(
 }
 
 #[cfg(target_os = "linux")]
-fn limit_cpu(child: Pid, seconds: u64) {
+fn limit(child: Pid, Budget { cpu_seconds, memory_bytes }: Budget) {
     use rustix::process::{Resource, Rlimit};
-    // These fail only if the child has ended already.
-    let _ =
-        rustix::process::prlimit(Some(child), Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
-    let _ = rustix::process::prlimit(
-        Some(child),
-        Resource::Cpu,
-        Rlimit { current: Some(seconds), maximum: Some(seconds + 1) },
-    );
+    // This fails only if the child has ended already, or has inherited a lower limit.
+    let set = |resource, soft, hard| {
+        let _ = rustix::process::prlimit(
+            Some(child),
+            resource,
+            Rlimit { current: Some(soft), maximum: Some(hard) },
+        );
+    };
+    set(Resource::Core, 0, 0);
+    set(Resource::Cpu, cpu_seconds, cpu_seconds + 1);
+    memory_bytes.inspect(|bytes| set(Resource::Data, *bytes, *bytes));
 }
 
 #[cfg(not(target_os = "linux"))]
-fn limit_cpu(_: Pid, _: u64) {}
+fn limit(_: Pid, _: Budget) {}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn endless_work_is_refused_at_its_cpu_time() {
+        let mut endless = Command::new("sh");
+        endless.args(["-c", "while :; do :; done"]).current_dir(std::env::temp_dir());
+        let Err(Error::Denied(denial)) = stream(endless, Budget::of(1), |_| Ok(())) else {
+            panic!("not denied")
+        };
+        assert!(denial.message.contains("limit of 1 CPU-seconds"), "{}", denial.message);
+    }
+}

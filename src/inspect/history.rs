@@ -6,7 +6,7 @@ use std::io::BufRead;
 use foldhash::HashSet;
 
 use super::Error;
-use super::git::{self, Git};
+use super::git::{self, Budget, Git};
 
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 /// A rename is a deletion and an addition, so both of its paths are seen.
@@ -85,7 +85,7 @@ impl Git<'_> {
             "--branches",
             "--tags",
         ]);
-        git::stream(command, 300, |listing| {
+        git::stream(command, Budget::WHOLE_HISTORY, |listing| {
             let mut published = HashSet::default();
             for line in listing.lines() {
                 published.extend(objects.get(line?.trim_start_matches('?')).map(|id| (*id).to_owned()));

@@ -2,7 +2,7 @@
 
 use super::git::{self, Git};
 use super::history::Commit;
-use super::pack::{Leak, Spooled};
+use super::pack::{Leak, Pack};
 use super::{Error, Job, Report, Summary};
 use crate::policy::{Access, Action, Denial, Policy, RefChange, Subject};
 use crate::resolve::SecretScanner;
@@ -14,8 +14,8 @@ const MAX_FINDINGS: usize = 5_000;
 const LOGGED_COMMITS: usize = 50;
 pub const LOGGED_PATHS: usize = 200;
 
-pub fn job(git: Git<'_>, job: &Job) -> Result<Report, Error> {
-    let Some(pack) = &job.pack else { return moves(git, job).map(|(report, _)| report) };
+pub fn job(git: Git<'_>, job: &Job, pack: Option<&Pack>) -> Result<Report, Error> {
+    let Some(pack) = pack else { return moves(git, job).map(|(report, _)| report) };
     pack.index(git)?;
     let (walked, leaks) = std::thread::scope(|scope| {
         let leaks = std::thread::Builder::new().spawn_scoped(scope, || pack.leaks(git, &job.scanner));
@@ -104,7 +104,7 @@ fn protected_paths(
 fn secrets(
     git: Git<'_>,
     job: &Job,
-    pack: &Spooled,
+    pack: &Pack,
     leaks: Vec<Leak>,
     commits: &[Commit],
 ) -> Result<Vec<Access>, Error> {
@@ -136,7 +136,7 @@ fn secrets(
         found.retain(|(object, _)| !published.contains(*object));
     }
     let in_names = scanner
-        .find(pack.preamble())
+        .find(pack.push.preamble())
         .map(|secret| access(format!("{secret} in a ref's name or a push option"), None));
     Ok(found.into_iter().map(|(_, access)| access).chain(in_names).collect())
 }

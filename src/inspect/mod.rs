@@ -1,14 +1,16 @@
 //! Looks inside a ref move: which commits it brings in, what they change, and whether it is forced.
 //!
-//! git does all the reading. A pack is indexed in a scratch folder, on top of a blobless cache of the
+//! git reads the objects. A pack is indexed in a scratch folder, on top of a blobless cache of the
 //! repository's history. What is found becomes accesses, for the same `decide` as everything else.
 
 mod cache;
 mod git;
 mod history;
+mod inflation;
 mod judge;
 mod pack;
 mod relay;
+mod spool;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,14 +21,15 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub use history::parse as parse_log;
 pub use judge::LOGGED_PATHS;
-pub use pack::Spooled;
 pub use relay::Origin;
+pub use spool::Spooled;
 
 use crate::config::Config;
 use crate::policy::{Access, Action, Denial, RepoName};
 use crate::resolve::SecretScanner;
 use cache::{Cached, Caches};
 use git::Git;
+use pack::Pack;
 use relay::Relay;
 
 /// Bounds the disk and the processes that one agent can take.
@@ -112,15 +115,20 @@ impl Inspector {
 
     pub async fn inspect(&self, turn: &Arc<Turn>, job: Job) -> Result<Report, Error> {
         let (cached, job) = (self.caches.get(&job.origin.repo), Arc::new(job));
+        let pack = match job.pack.clone() {
+            Some(push) => Some(Arc::new(blocking(|| Pack::measure(push)).await?)),
+            None => None,
+        };
         // A push says what its refs were, and GitHub holds it to that. So a recent cache can prove it
         // clean, though only a fresh one can prove it guilty.
         if job.pack.is_some() && cached.is_recent() {
-            match judge(turn, &cached, &job, None).await {
+            match judge(turn, &cached, &job, pack.clone(), None).await {
                 Ok(report) if report.accesses.iter().all(|access| access.action == Action::RefForce) => {
                     return Ok(report);
                 }
-                Ok(_) | Err(Error::Git(_)) => {}
-                Err(other) => return Err(other),
+                Err(denied @ Error::Denied(_)) => return Err(denied),
+                // The cache may be old, or in the middle of being made anew.
+                Ok(_) | Err(Error::Git(_) | Error::Fault(_)) => {}
             }
         }
         let relay = Arc::new(Relay::start(job.origin.clone()).await?);
@@ -129,7 +137,7 @@ impl Inspector {
             .filter_map(|change| change.new.as_ref().or(change.source.as_ref()))
             .filter(|name| git::is_object_id(name));
         self.caches.fetch(&cached, &relay, commits.cloned().collect()).await?;
-        judge(turn, &cached, &job, Some(relay)).await.map_err(|error| match error {
+        judge(turn, &cached, &job, pack, Some(relay)).await.map_err(|error| match error {
             Error::Git(cause) => {
                 Denial::unresolved(format!("the commits could not be judged, because git says: {cause}"))
                     .into()
@@ -159,13 +167,14 @@ async fn judge(
     turn: &Arc<Turn>,
     cached: &Arc<Cached>,
     job: &Arc<Job>,
+    pack: Option<Arc<Pack>>,
     relay: Option<Arc<Relay>>,
 ) -> Result<Report, Error> {
     let (turn, cached, job) = (turn.clone(), cached.clone(), job.clone());
     blocking(move || {
         let objects = tempfile::tempdir_in(turn.scratch.path())?;
         let git = Git { repository: &cached.folder, scratch: Some(objects.path()), relay: relay.as_deref() };
-        judge::job(git, &job)
+        judge::job(git, &job, pack.as_deref())
     })
     .await
 }

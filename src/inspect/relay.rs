@@ -3,6 +3,7 @@
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use http::{HeaderValue, Method, Request, Response, StatusCode, header};
 use hyper::body::Incoming;
@@ -21,6 +22,8 @@ use crate::policy::RepoName;
 use crate::upstream::{Body, BoxError};
 
 const PASSWORD: &str = "x-repogate-relay";
+/// After a failure to accept, which is most often a lack of file descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_secs(1);
 const RELAYED_HEADERS: [&str; 4] = ["content-type", "content-encoding", "accept", "git-protocol"];
 
 /// A repository on GitHub, and how to sign in to it.
@@ -49,7 +52,13 @@ impl Relay {
         let shared = Arc::new((origin, password));
         let server = tokio::spawn(async move {
             let mut connections = JoinSet::new();
-            while let Ok((stream, _)) = listener.accept().await {
+            loop {
+                let Ok((stream, _)) = listener.accept().await.inspect_err(|error| {
+                    tracing::warn!("git waits to fetch {}: {error}", shared.0.repo);
+                }) else {
+                    tokio::time::sleep(ACCEPT_PAUSE).await;
+                    continue;
+                };
                 let _ = stream.set_nodelay(true);
                 let shared = shared.clone();
                 let service = service_fn(move |request| relay(shared.clone(), request));

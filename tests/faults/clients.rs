@@ -46,7 +46,7 @@ fn spooled(rig: &Rig) -> usize {
 #[test]
 fn stalled_clients_hold_up_nobody_and_leave_nothing_when_they_vanish() {
     let rig = rig();
-    let before = open_sockets(&rig);
+    let before = open_sockets(&rig).len();
     // More pushes than the agent has turns, so that some vanish while they wait.
     let silent: Vec<_> = (0..10).map(|_| stalled(&rig)).collect();
     eventually("pushes to be spooled", || (spooled(&rig) > 0).then_some(()));
@@ -58,7 +58,9 @@ fn stalled_clients_hold_up_nobody_and_leave_nothing_when_they_vanish() {
 
     drop(silent);
     // A few connections to GitHub stay pooled; a leak at any one stage would leave ten.
-    eventually("all to be let go", || (spooled(&rig) == 0 && open_sockets(&rig) < before + 10).then_some(()));
+    eventually("all to be let go", || {
+        (spooled(&rig) == 0 && open_sockets(&rig).len() < before + 10).then_some(())
+    });
     assert!(rig.github.forwarded().is_empty(), "{:?}", rig.github.forwarded());
     rig.sandbox("prs").cloned(WIDGETS).git("push origin HEAD:agent/whole").assert_ok();
 }

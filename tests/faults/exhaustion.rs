@@ -1,11 +1,14 @@
 //! The machine runs out of file descriptors or disk. The log's own full disk is in tests/audit.
 
+use std::io::Write;
+use std::net::TcpStream;
+
 use rustix::process::Resource;
 use serde_json::{Value, json};
 
 use crate::cases::request;
-use crate::machine::{lift, open_files, restart_after, restrict};
-use crate::support::{Rig, WIDGETS, eventually};
+use crate::machine::{lift, listening_ports, open_files, restart_after, restrict};
+use crate::support::{PATIENCE, Rig, WIDGETS, eventually, read_head};
 use crate::{assert_serving, rig, verified_records};
 
 #[test]
@@ -16,7 +19,7 @@ fn without_descriptors_open_connections_are_still_judged_and_the_ports_recover()
     let most = open_files(&rig) + 5;
     restrict(&rig, Resource::Nofile, most);
     let ports = [agent.proxy, rig.process.admin].into_iter().cycle();
-    let flood: Vec<_> = ports.take(40).map(|port| std::net::TcpStream::connect(port).unwrap()).collect();
+    let flood: Vec<_> = ports.take(40).map(|port| TcpStream::connect(port).unwrap()).collect();
     eventually("descriptors to run out", || (open_files(&rig) >= most).then_some(()));
 
     open.send(request("GET /repos/acme/secrets")).unwrap().assert_denied("repo-not-allowed");
@@ -26,6 +29,33 @@ fn without_descriptors_open_connections_are_still_judged_and_the_ports_recover()
     assert_serving(&rig);
     rig.admin("GET", "/v1/planning", Value::Null).assert_ok();
     assert_eq!(verified_records(&rig, &["--verdict", "deny"]).len(), 1);
+}
+
+#[test]
+fn gits_relay_accepts_again_once_there_are_descriptors() {
+    let rig = rig();
+    let (release, held) = std::sync::mpsc::channel::<()>();
+    let held = parking_lot::Mutex::new(held);
+    rig.github
+        .script(move |asked| asked.target.contains("git-upload-pack").then(|| held.lock().recv()).and(None));
+    let mut connection = rig.agent("prs").connect("github.com").unwrap();
+    let pushing =
+        std::thread::spawn(move || connection.send(request("push acme/widgets refs/heads/agent/a")));
+    eventually("the fetch", || rig.github.own_calls().into_iter().find(|call| call.host == "github.com"));
+    let usual = [rig.process.proxy.port(), rig.process.admin.port()];
+    let relay =
+        eventually("its relay", || listening_ports(&rig).into_iter().find(|port| !usual.contains(port)));
+
+    restrict(&rig, Resource::Nofile, 3);
+    let mut waiting = TcpStream::connect(("127.0.0.1", relay)).unwrap();
+    waiting.set_read_timeout(Some(PATIENCE)).unwrap();
+    eventually("accepting to fail", || rig.process.output().contains("git waits to fetch").then_some(()));
+    lift(&rig, Resource::Nofile);
+
+    waiting.write_all(b"GET /info/refs?service=git-upload-pack HTTP/1.1\r\nHost: relay\r\n\r\n").unwrap();
+    assert_eq!(read_head(&mut waiting).unwrap().status, 403, "it serves nobody without its password");
+    drop(release);
+    assert_eq!(pushing.join().unwrap().unwrap().assert_ok().denied(), None);
 }
 
 /// With SIGXFSZ ignored, a limit on a file's size fails a write just as a full disk does.

@@ -70,11 +70,21 @@ pub fn open_files(rig: &Rig) -> u64 {
     std::fs::read_dir(format!("/proc/{}/fd", rig.process.id())).unwrap().count() as u64
 }
 
-/// Unlike all files, these do not come and go with the store's pool.
-pub fn open_sockets(rig: &Rig) -> usize {
+/// Their inodes. Unlike all files, these do not come and go with the store's pool.
+pub fn open_sockets(rig: &Rig) -> Vec<String> {
     let files = std::fs::read_dir(format!("/proc/{}/fd", rig.process.id())).unwrap().flatten();
     let targets = files.filter_map(|file| std::fs::read_link(file.path()).ok());
-    targets.filter(|target| target.to_string_lossy().starts_with("socket:")).count()
+    targets.filter_map(|target| Some(target.to_str()?.strip_prefix("socket:[")?.replace(']', ""))).collect()
+}
+
+/// On IPv4.
+pub fn listening_ports(rig: &Rig) -> Vec<u16> {
+    const LISTENS: &str = "0A";
+    let (own, table) = (open_sockets(rig), std::fs::read_to_string("/proc/net/tcp").unwrap());
+    let rows = table.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+    rows.filter(|row| row[3] == LISTENS && own.iter().any(|inode| inode == row[9]))
+        .map(|row| u16::from_str_radix(row[1].split_once(':').unwrap().1, 16).unwrap())
+        .collect()
 }
 
 /// Starts the proxy again from a shell, after `prelude`.

@@ -5,7 +5,7 @@ use std::io::Write;
 use crate::cases::{packet, request};
 use crate::machine::{capped, send_patiently};
 use crate::support::github::world::OID;
-use crate::support::{Ran, Request, WIDGETS, read_head};
+use crate::support::{Ran, Request, Rig, WIDGETS, read_head};
 use crate::{assert_over, rig};
 
 const PATH: &str = "/acme/widgets.git/git-receive-pack";
@@ -26,16 +26,53 @@ fn header(objects: u32) -> Vec<u8> {
 }
 
 #[test]
-#[ignore = "takes seconds; `.ci/run faults` runs it"]
-fn a_pack_of_many_objects_that_inflate_hugely_runs_out_of_cpu_time() {
+fn a_pack_that_inflates_hugely_is_refused_before_git_is_run() {
     // A blob of 2^23 bytes.
     let mut object =
         flate2::write::ZlibEncoder::new(b"\xb0\x80\x80\x20".to_vec(), flate2::Compression::default());
     object.write_all(&vec![0; 1 << 23]).unwrap();
-    let pack = [header(900), object.finish().unwrap().repeat(900)].concat();
+    let bomb = push(commands(1, "b"), &[header(100), object.finish().unwrap().repeat(100)].concat());
+    let limit = (512 << 20) + 100 * bomb.body.len();
     capped(rig(), |rig| {
-        assert_over(send_patiently(rig, "prs", push(commands(1, "b"), &pack)), "CPU-seconds", 3)
+        assert_over(send_patiently(rig, "prs", bomb), "inflated size of this pack", limit);
+        assert!(!rig.path("state/git/acme+widgets.git").exists());
     });
+}
+
+/// A push of one commit, whose few trees each list the next `width` times, under names of this length.
+fn nested_trees(rig: &Rig, depth: u32, width: usize, name_bytes: usize) -> Request {
+    let sandbox = rig.sandbox("prs").cloned(WIDGETS);
+    let git = |arguments: &str, input: &str| {
+        std::fs::write(sandbox.path("input"), input).unwrap();
+        let mut git = std::process::Command::new("git");
+        git.current_dir(sandbox.path("")).args(arguments.split(' '));
+        git.stdin(std::fs::File::open(sandbox.path("input")).unwrap()).output().unwrap().stdout
+    };
+    let id =
+        |arguments: &str, input: &str| String::from_utf8(git(arguments, input)).unwrap().trim().to_owned();
+    let (mut kind, mut inner) = ("100644 blob", id("hash-object -w --stdin", ""));
+    for _ in 0..depth {
+        let entries: String = (0..width).map(|n| format!("{kind} {inner}\t{n:0name_bytes$}\n")).collect();
+        (kind, inner) = ("040000 tree", id("mktree", &entries));
+    }
+    let commit = sandbox.git(&format!("commit-tree -m Nested {inner}")).assert_ok().output;
+    push(commands(1, "b").replace(OID, commit.trim()), &git("pack-objects --revs --stdout", &commit))
+}
+
+#[test]
+fn a_list_of_changes_that_is_too_long() {
+    capped(rig(), |rig| {
+        let refusal = send_patiently(rig, "prs", nested_trees(rig, 2, 140, 1900));
+        assert_over(refusal, "list of changes", 64 << 20);
+    });
+}
+
+#[test]
+#[ignore = "git takes a gigabyte; `.ci/run faults` runs it"]
+fn trees_that_stand_for_more_paths_than_git_can_hold() {
+    // Not `capped`, whose limit on memory git would inherit.
+    let rig = rig();
+    assert_over(send_patiently(&rig, "prs", nested_trees(&rig, 3, 100, 1000)), "memory", 1 << 30);
 }
 
 #[test]
