@@ -1,12 +1,13 @@
 //! `repogate check`.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
 
-use crate::config::Config;
+use crate::config::{Config, check_logins};
 use crate::proxy::Authority;
 use crate::upstream::Upstream;
 
@@ -28,10 +29,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Authority::load(&certificate, &key).context("ca")?;
     }
     // A policy is often checked where its secrets are not, such as in CI.
-    let unreadable = config
-        .secret_sources()
-        .into_iter()
-        .filter_map(|(key, source)| Some(format!("{key}: {:#}", config.secret(source).err()?)));
+    let (mut secrets, mut unreadable) = (BTreeMap::new(), Vec::new());
+    for (key, source) in config.secret_sources() {
+        match config.secret(source) {
+            Ok(secret) => drop(secrets.insert(key, secret)),
+            Err(error) => unreadable.push(format!("{key}: {error:#}")),
+        }
+    }
+    check_logins(&secrets, None)?;
     for warning in config.warnings().into_iter().chain(unreadable) {
         writeln!(std::io::stderr(), "warning: {}", crate::text::printable(&warning))?;
     }

@@ -15,11 +15,12 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// A UTF-8 file, without its byte order mark.
 pub fn read_text(file: &Path) -> anyhow::Result<String> {
-    let mut text = String::new();
+    let (mut bytes, unreadable) = (Vec::new(), || format!("cannot read {}", file.display()));
     std::fs::File::open(file)
-        .and_then(|opened| opened.take(MAX_FILE_BYTES + 1).read_to_string(&mut text))
-        .with_context(|| format!("cannot read {}", file.display()))?;
-    ensure!(text.len() as u64 <= MAX_FILE_BYTES, "{} is over the limit of 16 MiB", file.display());
+        .and_then(|opened| opened.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .with_context(unreadable)?;
+    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "{} is over the limit of 16 MiB", file.display());
+    let text = str::from_utf8(&bytes).context("save it as UTF-8").with_context(unreadable)?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 

@@ -67,6 +67,8 @@ fn check_names_the_line_the_key_and_the_likely_mend() {
             .assert_fails_saying(&["checked.yaml", "line 5"])
             .assert_fails_saying(phrases);
     }
+    check(&format!("{good}admin: {{tokens: {{ann: {{secret: {{file: read.secret}}}}}}}}\n"))
+        .assert_fails_saying(&["admin.tokens.ann.secret and agents.worker.secret have the same secret"]);
     check("").assert_fails_saying(&["agents"]);
     let in_place =
         check(&format!("{good}github: {{token: {TOKEN}}}\n")).assert_fails_saying(&["{env: NAME}"]);

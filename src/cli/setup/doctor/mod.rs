@@ -4,11 +4,12 @@ mod github;
 mod machine;
 mod width;
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::config::Config;
+use crate::config::{Config, check_logins};
 use crate::text::printable;
 
 #[derive(clap::Args)]
@@ -57,8 +58,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     for warning in config.warnings() {
         report.add("policy", Ok(Finding::Warning(warning)));
     }
+    let mut secrets = BTreeMap::new();
     for (key, source) in config.secret_sources() {
-        report.add(&key, config.secret(source).map(|_| Finding::Fine("readable".into())));
+        let kept = config.secret(source).map(|secret| secrets.insert(key.clone(), secret));
+        report.add(&key, kept.map(|_| Finding::Fine("readable".into())));
+    }
+    if let Err(shared) = check_logins(&secrets, None) {
+        report.add("admin.tokens", Err(shared));
     }
     report.add("state_dir", machine::state_folder(&config));
     report.add("ca", machine::authority(&config));
