@@ -71,7 +71,7 @@ def fields_to_classify(schema: gql.GraphQLSchema, classes: dict[str, str]) -> It
     for kind in object_types(schema):
         for name, field in kind.fields.items():
             leads_in = any(classes.get(target) == "owned" for target in targets(schema, field))
-            is_walked = classes.get(kind.name) in ("owned", "part", "public")
+            is_walked = classes.get(kind.name) in ("owned", "part", "public", "shared")
             if kind is schema.query_type or (is_walked and leads_in):
                 yield f"{kind.name}.{name}"
 

@@ -30,6 +30,16 @@ impl Api {
         Route { private: self.host.is_server() && self.host.is_own(&target.host), target, wire: Wire::Tls }
     }
 
+    /// With exactly this authorization, whatever GitHub has said of its limits.
+    pub async fn get(
+        &self,
+        path: &str,
+        authorization: Option<HeaderValue>,
+    ) -> Result<Response<Bytes>, Error> {
+        let request = self.request(Method::GET, &format!("{}{path}", self.host.rest_prefix()), None)?;
+        self.send(request, authorization, &RateLimit::default()).await
+    }
+
     pub(super) async fn rest(
         &self,
         credential: &Credential,

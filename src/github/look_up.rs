@@ -90,6 +90,10 @@ impl LookUps {
             };
             let fact = object.map(Arc::new);
             let _ = guard.insert((fact.clone(), now + life));
+            // A push is most often followed by a pull request, which names the repository by its id.
+            if let Some(id) = fact.as_ref().and_then(|object| object.id.clone()) {
+                self.facts.insert((asker.credential.id, Question::Node(id)), (fact.clone(), now + life));
+            }
             facts.insert(question, fact);
         }
         Ok(())
@@ -201,5 +205,20 @@ impl Allowance {
     fn charge(&self, cost: Duration) {
         let mut until = self.in_debt_until.lock();
         *until = Instant::now().max(*until) + cost;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn facts_are_bounded() {
+        let look_ups =
+            LookUps::new(IntCounterVec::new(prometheus::opts!("calls", "calls"), &["agent"]).unwrap());
+        for id in 0..60_000 {
+            look_ups.facts.insert((0, Question::RepositoryId(id)), (None, Instant::now()));
+        }
+        assert!((40_000..=51_000).contains(&look_ups.facts.len()), "{}", look_ups.facts.len());
     }
 }

@@ -27,6 +27,8 @@ const COMMON_TYPES: [&str; 13] = [
 ];
 const DETAILS: &str =
     "...on Issue{number} ...on PullRequest{number} ...on Label{name} ...on Ref{prefix name}";
+const REPOSITORY: &str =
+    "id nameWithOwner defaultBranchRef{name} parent{nameWithOwner} isFork forkCount isInOrganization";
 const LABELS: &str = "labels(first:100){nodes{name} pageInfo{hasNextPage}}";
 
 pub struct Queries<'q> {
@@ -73,7 +75,11 @@ impl Queries<'_> {
             .api
             .rest(self.credential, scope, Method::GET, &format!("/repositories/{id}"), None, None)
             .await?;
-        if response.status() == StatusCode::NOT_FOUND {
+        // As an absence, a repository that is closed to the credential is paid for like any unknown id.
+        if matches!(
+            response.status(),
+            StatusCode::NOT_FOUND | StatusCode::FORBIDDEN | StatusCode::UNAVAILABLE_FOR_LEGAL_REASONS
+        ) {
             return Ok(None);
         }
         let repo = name_at(&api::json(&response)?, "/full_name")
@@ -82,13 +88,20 @@ impl Queries<'_> {
     }
 
     pub async fn repository(&self, repo: &RepoName) -> Result<Option<Object>, Error> {
-        let Some(found) = self.within(repo, "defaultBranchRef{name} parent{nameWithOwner}").await? else {
-            return Ok(None);
-        };
+        let Some(found) = self.within(repo, REPOSITORY).await? else { return Ok(None) };
         found.get("defaultBranchRef").ok_or_else(|| failed("GitHub's answer has no default branch"))?;
-        let (default_branch, parent) =
-            (text_at(&found, "/defaultBranchRef/name"), name_at(&found, "/parent/nameWithOwner"));
-        Ok(Some(Object { default_branch, parent, ..Object::default() }))
+        let is_not = |key| found.get(key) == Some(&Value::Bool(false));
+        let has_no_forks = found.get("forkCount").and_then(Value::as_u64) == Some(0);
+        Ok(Some(Object {
+            kind: "Repository".into(),
+            id: text_at(&found, "/id"),
+            repo: name_at(&found, "/nameWithOwner"),
+            default_branch: text_at(&found, "/defaultBranchRef/name"),
+            parent: name_at(&found, "/parent/nameWithOwner"),
+            // A person can have only one repository of a network.
+            is_owners_only: is_not("isInOrganization") || is_not("isFork") && has_no_forks,
+            ..Object::default()
+        }))
     }
 
     pub async fn item(&self, repo: &RepoName, number: u64) -> Result<Option<Object>, Error> {
@@ -152,9 +165,13 @@ impl Queries<'_> {
         let mut answer = self.api.graphql(self.credential, scope, query, variables).await?;
         for error in answer.get("errors").and_then(Value::as_array).into_iter().flatten() {
             let kind = text_at(error, "/type").unwrap_or_else(|| "an error".into());
-            let is_hidden_node =
-                kind == "FORBIDDEN" && text_at(error, "/path/0").is_some_and(|root| root == "nodes");
-            if kind != "NOT_FOUND" && !is_hidden_node {
+            // Without these objects, whatever depends on them is denied.
+            let path = error.get("path").and_then(Value::as_array).into_iter().flatten();
+            let is_hidden = kind == "FORBIDDEN"
+                && path
+                    .filter_map(Value::as_str)
+                    .any(|key| matches!(key, "nodes" | "parent" | "headRepository"));
+            if kind != "NOT_FOUND" && !is_hidden {
                 return Err(failed(format!("GitHub answered with {kind}")));
             }
         }

@@ -10,7 +10,7 @@ use crate::policy::RepoName;
 pub enum Question {
     Node(String),
     RepositoryId(u64),
-    /// Its default branch and parent.
+    /// Its default branch, and its place among forks.
     Repository(RepoName),
     /// Whether a number is an issue or a pull request, and a pull request's head.
     Item(RepoName, u64),
@@ -38,12 +38,16 @@ impl Question {
 pub struct Object {
     /// Its GraphQL type, as GitHub reports it.
     pub kind: String,
+    /// A repository's node id.
+    pub id: Option<String>,
     pub repo: Option<RepoName>,
     /// Of a label, or of a ref in full.
     pub name: Option<String>,
     pub number: Option<u64>,
     pub default_branch: Option<String>,
     pub parent: Option<RepoName>,
+    /// Whether a repository is provably its owner's only one in its network of forks.
+    pub is_owners_only: bool,
     pub head_repo: Option<RepoName>,
     pub head_branch: Option<String>,
     pub labels: Vec<String>,

@@ -14,6 +14,7 @@ mod support;
 mod machine;
 mod raw_origin;
 
+mod caches;
 mod clients;
 mod clock;
 mod crashes;

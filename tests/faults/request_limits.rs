@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::cases::request;
 use crate::machine::{capped, cpu_ticks, send_patiently};
-use crate::support::{Http, Reply, Request, Rig, WIDGETS, gzip, read_head};
+use crate::support::{Http, Ran, Reply, Request, Rig, WIDGETS, gzip, read_head};
 use crate::{assert_over, rig};
 
 const JSON_BYTES: usize = 48 << 20;
@@ -164,6 +164,30 @@ fn endless_nesting_is_refused_before_the_stack_runs_out() {
 }
 
 #[test]
+fn the_name_of_an_issue_template() {
+    let input =
+        format!(r#"repositoryId:"$widgets.Repository",title:"x",issueTemplate:"{}""#, "t".repeat(1025));
+    let refusal = rig().agent("issues").send(request(&format!("mutate createIssue {input}")));
+    assert_over(refusal, "template's name", 1024);
+}
+
+#[test]
+fn the_configuration_file() {
+    let rig = rig();
+    let check = || Ran::of(&mut rig.command(&["check", "repogate.yaml"]));
+    let full = rig.read("repogate.yaml") + "#";
+    let full = full.clone() + &" ".repeat((16 << 20) - full.len());
+    // The limit falls inside the last character.
+    rig.write("repogate.yaml", full + "é");
+    check().assert_fails_saying(&["repogate.yaml", "limit of 16 MiB"]);
+    assert!(rig.admin("POST", "/v1/reload", Value::Null).text().contains("limit of 16 MiB"));
+    crate::assert_serving(&rig);
+    // A sparse file, which could not be read whole.
+    std::fs::File::create(rig.path("repogate.yaml")).unwrap().set_len(1 << 36).unwrap();
+    check().assert_fails_saying(&["limit of 16 MiB"]);
+}
+
+#[test]
 fn admin_bodies_and_plans() {
     let refused = |rig: &Rig, tasks: Value| {
         let reply = rig.admin("PUT", "/v1/epics/1/plan", json!({"tasks": tasks}));
@@ -178,7 +202,9 @@ fn admin_bodies_and_plans() {
             let (status, text) = refused(rig, tasks);
             assert!(status == 422 && text.contains(limit), "{status} {text}");
         }
-        let (status, text) = refused(rig, json!([task(0, &"x".repeat(2 << 20))]));
+        // One byte over, so that none is left unread to reset the connection.
+        let padding = (2 << 20) + 1 - json!({"tasks": ""}).to_string().len();
+        let (status, text) = refused(rig, json!("x".repeat(padding)));
         assert!(status == 413 && text.contains("limit"), "{status} {text}");
     });
 }

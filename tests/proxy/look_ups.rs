@@ -133,3 +133,30 @@ fn an_id_is_text_and_never_part_of_our_query() {
     assert!(rig.agent("read").send(nodes([hostile].into_iter())).denied().is_some());
     assert!(rig.github.requests().iter().all(|call| !call.json()["query"].to_string().contains("x:viewer")));
 }
+
+#[test]
+fn the_look_up_for_a_push_serves_the_pull_request_that_follows() {
+    let rig = rig();
+    let agent = rig.agent("prs");
+    let open = |repo| {
+        let input = format!(
+            r#"repositoryId:"${repo}.Repository",title:"x",baseRefName:"main",headRefName:"agent/a""#
+        );
+        agent.send(request(&format!("mutate createPullRequest {input}")))
+    };
+    agent.send(request("push acme/widgets refs/heads/agent/a")).assert_ok();
+    open("widgets").assert_ok();
+    assert_eq!(rig.github.own_calls().iter().filter(|call| call.path() == "/graphql").count(), 1);
+    open("secrets").assert_denied("repo-not-allowed");
+}
+
+#[test]
+fn a_repository_that_is_closed_or_blocked_is_as_unknown_as_a_missing_one() {
+    let rig = rig();
+    for status in [403, 451] {
+        rig.github.script(move |_| Some(Reply::error(status, "Repository access blocked")));
+        rig.agent("read")
+            .send(request(&format!("GET /repositories/{status}")))
+            .assert_denied("repo-unresolved");
+    }
+}

@@ -1,6 +1,7 @@
 //! GraphQL. A document is analysed once and cached; its variables are bound for each request.
 
 mod analysis;
+mod ids;
 mod lexer;
 mod targets;
 mod template;
@@ -99,5 +100,20 @@ impl Call {
 
     pub fn operation(&self) -> &str {
         &self.analysis.name
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn documents_that_never_repeat_do_not_grow_the_cache() {
+        for number in 0..500 {
+            let query = format!("query q{number}{{viewer{{login}}}} #{}", "x".repeat(20_000));
+            Call::new(serde_json::json!({"query": query}).to_string().into()).unwrap();
+        }
+        let kept: usize = ANALYSES.iter().map(|(text, _)| text.len()).sum();
+        assert!((1..=2 << 20).contains(&kept), "{kept} bytes of documents are kept");
     }
 }

@@ -3,12 +3,13 @@
 use serde_json::Value;
 
 use super::analysis::{Analysis, Root};
+use super::ids::{Named, nodes};
 use super::template::Binder;
 use crate::policy::{Access, Action, Denial, RepoName, Subject};
-use crate::resolve::catalog::{Argument, Class, Operation, Passage, Rule, schema};
+use crate::resolve::catalog::{Class, Operation, Passage, Rule, schema};
 use crate::resolve::rules::{self, Input};
 use crate::resolve::search::{self, Dialect};
-use crate::resolve::{Findings, Object, Question, json};
+use crate::resolve::{Findings, Object, json};
 
 pub fn resolve(analysis: &Analysis, variables: &Value, found: &mut Findings<'_>) -> Result<(), Denial> {
     let mut binder = Binder { variables, declared: &[], spent: 0 };
@@ -35,7 +36,7 @@ fn resolve_root(root: &Root, binder: &mut Binder<'_>, found: &mut Findings<'_>) 
     }
     for (field, arguments) in &root.nested {
         let arguments = binder.bind(arguments)?;
-        read_ids(&field.arguments, &arguments, found)?;
+        read(&nodes(&field.arguments, &arguments, found)?.unwrap_or_default(), found);
         if field.passage == Passage::Compare {
             let head = json::name(&arguments, "headRef")?.unwrap_or_default();
             homes
@@ -71,7 +72,13 @@ fn query(root: &Root, arguments: &Value, found: &mut Findings<'_>) -> Result<Vec
             search::repositories(json::required_name(arguments, "query")?, dialect)?
         }
         Passage::ById => {
-            let reads = read_ids(&root.field.arguments, arguments, found)?;
+            let named = nodes(&root.field.arguments, arguments, found)?.unwrap_or_default();
+            if named.iter().any(|named| is_shared(named.node)) {
+                return Err(Denial::unresolved(
+                    "an organisation's issue types, fields and statuses are served only through a repository",
+                ));
+            }
+            let reads = read(&named, found);
             if reads.is_empty() && found.questions.is_empty() {
                 found.add(Access::without_repo(Action::MetaRead));
             }
@@ -87,13 +94,9 @@ fn query(root: &Root, arguments: &Value, found: &mut Findings<'_>) -> Result<Vec
     Ok(reads)
 }
 
-fn read_ids(
-    declared: &[Argument],
-    arguments: &Value,
-    found: &mut Findings<'_>,
-) -> Result<Vec<Access>, Denial> {
+fn read(named: &[Named<'_, '_>], found: &mut Findings<'_>) -> Vec<Access> {
     let mut reads = Vec::new();
-    for (_, node) in nodes(declared, arguments, found)?.unwrap_or_default() {
+    for Named { node, .. } in named {
         if let Some(read) = in_repository(node, Action::RepoRead) {
             found.add(read.clone());
             schema()
@@ -103,7 +106,11 @@ fn read_ids(
             reads.push(read);
         }
     }
-    Ok(reads)
+    reads
+}
+
+fn is_shared(node: &Object) -> bool {
+    schema().named(&node.kind).is_some_and(|kind| kind.class == Class::Shared)
 }
 
 /// Every object of a repository that the input names takes the mutation's action, unless a rule says
@@ -116,22 +123,21 @@ fn mutate(
 ) -> Result<Vec<Access>, Denial> {
     let (input, action) = (json::field(arguments, "input"), operation.action.unwrap_or(Action::AdminWrite));
     let Some(nodes) = nodes(&root.field.arguments, arguments, found)? else { return Ok(Vec::new()) };
-    let mut homes = Vec::new();
+    let (mut homes, mut target_ids) = (Vec::new(), Vec::new());
     let mut targets: Vec<(&str, Access, Option<u64>)> = Vec::new();
     if let Some(full) = json::name(json::field(input, "branch"), "repositoryNameWithOwner")? {
         let repo = RepoName::exact(full)
             .ok_or_else(|| Denial::unresolved("`repositoryNameWithOwner` is not OWNER/NAME"))?;
         targets.push(("branch", Access::new(repo, action), None));
     }
-    for (key, node) in &nodes {
+    for Named { key, id, node } in &nodes {
         let is_argument = matches!(&*node.kind, "Label" | "Milestone") && action != Action::LabelWrite;
         if is_argument || operation.rules.iter().any(|rule| matches!(rule, Rule::Reads(read) if read == key))
         {
             homes.extend(in_repository(node, Action::RepoRead).inspect(|read| found.add(read.clone())));
-        } else {
-            targets.extend(
-                in_repository(node, by_kind(action, &node.kind)).map(|access| (*key, access, node.number)),
-            );
+        } else if let Some(access) = in_repository(node, by_kind(action, &node.kind)) {
+            targets.push((key, access, node.number));
+            target_ids.push(id);
         }
     }
     // Rules work on the repository that is named outright, and on the issue or pull request.
@@ -144,10 +150,7 @@ fn mutate(
     let base = base.ok_or_else(|| {
         Denial::unresolved("the mutation's input names nothing that belongs to a repository")
     })?;
-    let mut ids = Vec::new();
-    collect_ids(&root.field.arguments, arguments, &mut ids)?;
-    ids.retain(|(key, _)| targets.iter().any(|(target, ..)| target == key));
-    found.target = Some(ids.iter().take(4).fold(root.name.clone(), |text, (_, id)| text + " " + id));
+    found.target = Some(target_ids.iter().take(4).fold(root.name.clone(), |text, id| text + " " + id));
     rules::apply(operation, &base, number, &Input { body: input, path: "", places: &[] }, found)?;
     targets
         .iter()
@@ -155,7 +158,7 @@ fn mutate(
         .for_each(|(_, access, _)| found.add(access.clone()));
 
     let replaces_labels = operation.rules.iter().any(|rule| matches!(rule, Rule::ReplaceLabels(_)));
-    for (_, node) in &nodes {
+    for Named { node, .. } in &nodes {
         match (&*node.kind, &node.name) {
             ("Label", Some(name)) if !replaces_labels && node.repo == base.repo => {
                 found.add(base.clone().on(Subject::Label(name.clone())))
@@ -190,64 +193,4 @@ fn by_kind(action: Action, kind: &str) -> Action {
 
 fn in_repository(node: &Object, action: Action) -> Option<Access> {
     node.repo.clone().map(|repo| Access { looked_up: true, ..Access::new(repo, action) })
-}
-
-/// The objects that the arguments' ids name, each with its key. Nothing until all have been looked up.
-fn nodes<'c>(
-    declared: &[Argument],
-    arguments: &Value,
-    found: &mut Findings<'c>,
-) -> Result<Option<Vec<(&'static str, &'c Object)>>, Denial> {
-    let mut ids = Vec::new();
-    collect_ids(declared, arguments, &mut ids)?;
-    let mut nodes = Vec::new();
-    for (key, id) in &ids {
-        let Some(node) = found.ask(Question::Node((*id).to_owned()))? else { continue };
-        let belongs_nowhere = schema()
-            .named(&node.kind)
-            .is_some_and(|kind| matches!(kind.class, Class::Account | Class::Public));
-        if node.repo.is_none() && !belongs_nowhere {
-            return Err(Denial::unresolved(format!(
-                "`{key}` names an object that cannot be tied to a repository, such as a project"
-            )));
-        }
-        nodes.push((*key, node));
-    }
-    Ok((nodes.len() == ids.len()).then_some(nodes))
-}
-
-/// Goes by declared type, since not every id is named as one.
-fn collect_ids<'v>(
-    declared: &[Argument],
-    object: &'v Value,
-    ids: &mut Vec<(&'static str, &'v str)>,
-) -> Result<(), Denial> {
-    const MAX_ID_BYTES: usize = 1024;
-    let fields = object.as_object().ok_or_else(|| Denial::malformed("a GraphQL input must be an object"))?;
-    for (key, value) in fields {
-        let argument = declared.iter().find(|argument| argument.name == key);
-        let argument = argument.ok_or_else(|| {
-            Denial::unresolved(format!("the input {key:?} is not in the proxy's copy of GitHub's schema"))
-        })?;
-        let kind = schema().get(argument.kind);
-        // The rules would not look inside it.
-        if value.is_array() && kind.class == Class::Input && !argument.is_list {
-            return Err(Denial::malformed(format!("`{key}` takes one object, not a list")));
-        }
-        for item in json::items(value).iter().filter(|item| !item.is_null()) {
-            match item {
-                _ if kind.class == Class::Input => collect_ids(&kind.inputs, item, ids)?,
-                _ if kind.name != "ID" => {}
-                // Clients send an empty id for none.
-                Value::String(id) if id.is_empty() => {}
-                Value::String(id)
-                    if id.len() <= MAX_ID_BYTES && id.bytes().all(|b| b.is_ascii_graphic() && b != b'\\') =>
-                {
-                    ids.push((argument.name, id))
-                }
-                _ => return Err(Denial::malformed(format!("`{key}` is not a node id"))),
-            }
-        }
-    }
-    Ok(())
 }

@@ -50,7 +50,12 @@ impl Scope<'_, '_> {
     }
 
     pub(super) fn template_labels(&mut self, key: &str) -> Result<(), Denial> {
+        /// The name is kept in the cache of facts.
+        const MAX_NAME_BYTES: usize = 1024;
         let Some(name) = self.input.name(key)? else { return Ok(()) };
+        if name.len() > MAX_NAME_BYTES {
+            return Err(Denial::too_large("the length of the template's name", MAX_NAME_BYTES));
+        }
         let template = self.found.ask(Question::TemplateLabels(self.repo()?.clone(), name.into()))?;
         template.iter().flat_map(|template| &template.labels).for_each(|label| self.touch_label(label));
         Ok(())

@@ -55,7 +55,12 @@ pub fn fork_side(home: &RepoName, side: &str, found: &mut Findings<'_>) -> Resul
     };
     let (fork, is_guess) = match side.split(':').collect::<Vec<_>>().as_slice() {
         [_] => return Ok(()),
-        [owner, _] => (RepoName::new(owner, home.name()).filter(|fork| fork != home), true),
+        // An organisation can fork its own repository, and GitHub does not say which of the two this means.
+        [owner, _] if owner.eq_ignore_ascii_case(home.owner()) => {
+            let ours = found.ask(Question::Repository(home.clone()))?;
+            return ours.is_none_or(|ours| ours.is_owners_only).then_some(()).ok_or_else(unknown);
+        }
+        [owner, _] => (RepoName::new(owner, home.name()), true),
         [owner, name, _] => (RepoName::new(owner, name), false),
         _ => (None, false),
     };

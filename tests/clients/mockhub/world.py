@@ -265,7 +265,7 @@ class World:
         add(
             "Repository", repo.id, name=repo.name, nameWithOwner=repo.full, url=repo.url,
             sshUrl=f"git@github.com:{repo.full}.git", defaultBranchRef=main, isPrivate=True,
-            visibility="PRIVATE", viewerPermission="ADMIN", isInOrganization=True,
+            visibility="PRIVATE", viewerPermission="ADMIN", isInOrganization=True, forkCount=1,
         )  # fmt: skip
         bug = add("Label", name="bug", color="d73a4a")
         add("Label", name="agent", color="0e8a16")

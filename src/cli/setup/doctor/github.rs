@@ -1,22 +1,18 @@
 //! Checks that ask GitHub: whether it can be reached, and what each credential can do.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use bytes::Bytes;
-use http::{HeaderValue, Request, Response, StatusCode, header};
+use http::{HeaderValue, StatusCode};
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
 use super::Finding::{self, Fine, Warning};
 use super::{Report, width};
-use crate::config::{Config, HostPort, SecretSource};
+use crate::config::{Config, SecretSource};
 use crate::github::{Api, Authorization, Credential};
 use crate::policy::{Access, Action, Agent, RepoName};
 
-const TIMEOUT: Duration = Duration::from_secs(15);
-const MAX_ANSWER_BYTES: usize = 16 << 20;
 /// For each credential.
 const MAX_REPOSITORIES_TRIED: usize = 50;
 
@@ -35,7 +31,7 @@ pub async fn check(config: &Config, report: &mut Report) {
 
 async fn reach(config: &Config) -> anyhow::Result<Api> {
     let api = Api::new(config)?;
-    let status = get(&api, "/rate_limit", None).await?.status();
+    let status = api.get("/rate_limit", None).await?.status();
     ensure!(!status.is_server_error(), "GitHub answered {status}");
     Ok(api)
 }
@@ -92,7 +88,7 @@ async fn token_width(api: &Api, token: HeaderValue, agents: &[&Agent]) -> anyhow
     struct Listed {
         full_name: String,
     }
-    let answer = get(api, "/user/repos?visibility=private&per_page=100", Some(token)).await?;
+    let answer = api.get("/user/repos?visibility=private&per_page=100", Some(token)).await?;
     ensure!(
         answer.status() != StatusCode::UNAUTHORIZED,
         "GitHub refuses it: it is wrong, expired or revoked"
@@ -119,24 +115,9 @@ async fn repository(
 ) -> anyhow::Result<Finding> {
     let read = [Access::new(repo.clone(), Action::RepoRead)];
     let token = credential.header(api, agent, &read, |forms| &forms.api).await?;
-    let answer = get(api, &format!("/repos/{repo}"), token).await?;
+    let answer = api.get(&format!("/repos/{repo}"), token).await?;
     let status = answer.status();
     ensure!(!status.is_redirection(), "it was renamed or moved; put its new name in the policy");
     ensure!(status.is_success(), "GitHub answered {status}; check the name, and the credential's access");
     Ok(Fine(format!("reads {repo}")))
-}
-
-async fn get(api: &Api, path: &str, token: Option<HeaderValue>) -> anyhow::Result<Response<Bytes>> {
-    let host = api.host.api_host();
-    let mut request = Request::get(format!("{}{path}", api.host.rest_prefix()))
-        .header(header::HOST, &host)
-        .header(header::USER_AGENT, "repogate-doctor")
-        .body(Bytes::new().into())?;
-    request.headers_mut().extend(token.map(|token| (header::AUTHORIZATION, token)));
-    let exchange = async {
-        let (head, mut body) =
-            api.upstream.send(&api.route(HostPort::https(&host)), request).await?.into_parts();
-        Ok(Response::from_parts(head, body.read_all(MAX_ANSWER_BYTES).await?))
-    };
-    tokio::time::timeout(TIMEOUT, exchange).await.with_context(|| format!("{host} did not answer in time"))?
 }
