@@ -23,7 +23,8 @@ fn bytes_that_are_not_tls_go_nowhere() {
         ] {
             let mut tunnel = rig.agent("read").tunnel(target).unwrap();
             tunnel.write_all(opening.as_bytes()).unwrap();
-            tunnel.shutdown(std::net::Shutdown::Write).unwrap();
+            // The proxy may have reset the connection already.
+            tunnel.shutdown(std::net::Shutdown::Write).ok();
             tunnel.read_to_end(&mut Vec::new()).ok();
         }
     }

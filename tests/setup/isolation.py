@@ -221,12 +221,14 @@ class Isolation(unittest.TestCase):
     def test_the_terminal_works_but_cannot_be_typed_into(self) -> None:
         self.write(
             "widgets/on_terminal.py",
-            """import fcntl, signal, termios, time
-signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
+            """import fcntl, signal, termios
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 try: fcntl.ioctl(0, termios.TIOCSTI, b" ")
 except PermissionError: print("refused")
 print("ready", flush=True)
-print("got", open("/dev/tty").readline()); time.sleep(0.5)""",
+signal.sigwait([signal.SIGINT]); print("interrupted", flush=True)
+print("got", open("/dev/tty").readline())
+if signal.sigtimedwait([signal.SIGINT], 0.5): print("interrupted again")""",
         )
         ours, theirs = pty.openpty()
         self.addCleanup(os.close, ours)
