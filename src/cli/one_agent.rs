@@ -135,12 +135,34 @@ pub fn nearest_state_dir() -> PathBuf {
     if here.join("audit").is_dir() { here } else { default_state_dir().unwrap_or(here) }
 }
 
+/// As a file that gives the same policy, for a configuration that came from options.
+pub fn save_policy(config: &Config, file: &Path) -> anyhow::Result<()> {
+    let settings = &config.settings;
+    let written = serde_json::json!({
+        "listen": settings.listen,
+        "admin": {"listen": settings.admin.listen},
+        "state_dir": settings.state_dir,
+        "github": settings.github,
+        "upstream": settings.upstream,
+        "agents": settings.agents,
+    });
+    state_folder::write(file, &serde_yaml::to_string(&written)?, state_folder::PRIVATE)
+}
+
+/// Also saves the policy, and says where.
 pub fn print_environment(config: &Config, proxy: SocketAddr) -> anyhow::Result<()> {
+    let policy = config.state_dir().join("served.yaml");
+    save_policy(config, &policy)?;
     let mut out = std::io::stdout().lock();
     writeln!(
         out,
         "# The sandbox's environment. Keep {} out of the sandbox, except for ca.pem.",
         config.state_dir().display().to_string().escape_debug()
+    )?;
+    writeln!(
+        out,
+        "# `repogate explain`, `doctor` and `env` take --config {}",
+        policy.display().to_string().escape_debug()
     )?;
     let variables = Sandbox::beside(config, proxy).environment(config, AGENT)?;
     write!(out, "{}", sandbox::exports(&variables))?;

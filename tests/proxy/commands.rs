@@ -40,7 +40,15 @@ fn one_command_makes_everything_and_prints_a_sandboxs_environment() {
     assert_eq!(agent.secret, agent_of(&printed).secret, "a restart would cut the sandbox off");
     agent.get("api.github.com/repos/acme/secrets").assert_denied("repo-not-allowed");
     agent.send(request(r#"POST ~/issues {"title":"x"}"#)).assert_ok();
-    agent.send(request("PUT ~/pulls/2/merge {}")).assert_denied("mode-too-low");
+    let denied = agent.send(request("PUT ~/pulls/2/merge {}")).assert_denied("mode-too-low");
+
+    assert!(printed.contains("state/served.yaml"), "{printed}");
+    let with_policy = |arguments: &[&str]| {
+        Ran::of(setup.command(arguments).args(["--config", "state/served.yaml"])).assert_ok().output
+    };
+    assert!(with_policy(&["explain", denied.header("x-repogate-id").unwrap()]).contains("pr.merge"));
+    let version = with_policy(&["check"]).split("valid: policy ").nth(1).unwrap()[..12].to_owned();
+    assert!(Ran::of(&mut setup.command(&["audit", "--json"])).output.contains(&version));
 }
 
 #[test]

@@ -20,6 +20,7 @@ fn a_sound_setup_passes_and_is_left_as_it_was() {
     token_with(&setup, "repo, read:org", &["Acme/Widgets"]);
     assert_says(&repogate(&setup, "doctor --strict").assert_ok().output, &["reads acme/widgets"]);
     assert!(!setup.path("state").exists());
+    Ran::of(command(&setup, "doctor").env_remove("GITHUB_TOKEN")).assert_fails_saying(&["failures: 1,"]);
 
     let rig = setup.start(json!({}));
     assert_says(&repogate(&rig, "doctor --strict").assert_ok().output, &["fits its key"]);

@@ -23,6 +23,10 @@ pub async fn check(config: &Config, report: &mut Report) {
     };
     report.add("upstream", Ok(Fine(format!("{} answers, with a trusted certificate", api.host.api_host()))));
     for (key, (source, agents)) in holders(config) {
+        // One that cannot be read has been reported already.
+        if source.is_some_and(|source| config.secret(source).is_err()) {
+            continue;
+        }
         if let Err(error) = credential(config, &api, (&key, source), &agents, report).await {
             report.add(&key, Err(error));
         }

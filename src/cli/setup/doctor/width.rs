@@ -13,7 +13,7 @@ pub fn of_repositories(reached: &[RepoName], is_partial: bool, agents: &[&Agent]
         return Fine(format!("reaches no private repository beyond the policy{among}"));
     }
     Warning(format!(
-        "wider than the policy: it reaches {} other private repositories{among}, such as {}; \
+        "wider than the policy: it reaches other private repositories ({}{among}), such as {}; \
          use a fine-grained token or an App",
         spare.len(),
         spare.get(..EXAMPLES).unwrap_or(&spare).join(", ")

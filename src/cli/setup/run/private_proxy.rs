@@ -10,11 +10,10 @@ use std::thread::JoinHandle;
 use anyhow::{Context, bail};
 use rustix::process::{Signal, getpid, kill_process};
 use secrecy::ExposeSecret;
-use serde_json::json;
 
 use super::{STAGE, Tokens, say};
-use crate::appliance::state_folder::{self, PRIVATE};
-use crate::cli::one_agent::OneAgent;
+use crate::appliance::state_folder;
+use crate::cli::one_agent::{OneAgent, save_policy};
 use crate::cli::serve;
 use crate::config::Config;
 
@@ -34,16 +33,8 @@ impl PrivateProxy {
         let folder = RunFolder::create(&options.state_dir()?)?;
         let config =
             options.config_in(folder.0.clone(), tokens.for_proxy.as_ref().map(|_| TOKEN_VARIABLE))?;
-        let (settings, file) = (&config.settings, folder.0.join("repogate.yaml"));
-        let written = json!({
-            "listen": settings.listen,
-            "admin": {"listen": settings.admin.listen},
-            "state_dir": ".",
-            "github": settings.github,
-            "upstream": settings.upstream,
-            "agents": settings.agents,
-        });
-        state_folder::write(&file, &serde_yaml::to_string(&written)?, PRIVATE)?;
+        let file = folder.0.join("repogate.yaml");
+        save_policy(&config, &file)?;
 
         let mut process = Command::new(std::env::current_exe()?)
             .args([STAGE, "proxy", "--config"])
