@@ -132,6 +132,11 @@ fn a_look_up_that_github_never_answers_is_a_503() {
             scope.spawn(|| rig.agent("read").send(request(r#"query {node(id:"$widgets.Issue:1"){id}}"#)));
         eventually("the look-up", || rig.github.own_calls().pop());
         set_offset(&rig, 21);
+        // Connections wake the proxy's timers.
+        eventually("the answer", || {
+            drop(rig.agent("read").dial());
+            asking.is_finished().then_some(())
+        });
         let reply = asking.join().unwrap();
         assert!(reply.status == 503 && reply.text().contains("did not answer in time"), "{reply:?}");
     });

@@ -2,12 +2,13 @@
 
 use std::io::Write;
 use std::net::TcpStream;
+use std::time::{Duration, Instant};
 
 use rustix::process::Resource;
 use serde_json::{Value, json};
 
 use crate::cases::request;
-use crate::machine::{lift, listening_ports, open_files, restart_after, restrict};
+use crate::machine::{cpu_ticks, lift, listening_ports, open_files, restart_after, restrict};
 use crate::support::{PATIENCE, Rig, WIDGETS, eventually, read_head};
 use crate::{assert_serving, rig, verified_records};
 
@@ -23,6 +24,11 @@ fn without_descriptors_open_connections_are_still_judged_and_the_ports_recover()
     eventually("descriptors to run out", || (open_files(&rig) >= most).then_some(()));
 
     open.send(request("GET /repos/acme/secrets")).unwrap().assert_denied("repo-not-allowed");
+    // A loop that spins would use the whole interval, if it gets a core.
+    let (ticks, start) = (cpu_ticks(&rig), Instant::now());
+    std::thread::sleep(Duration::from_secs(1));
+    let used = Duration::from_millis(10 * (cpu_ticks(&rig) - ticks));
+    assert!(used < start.elapsed() / 2, "{used:?} of CPU time went on waiting for descriptors");
 
     drop(flood);
     lift(&rig, Resource::Nofile);
