@@ -47,7 +47,8 @@ fn one_command_makes_everything_and_prints_a_sandboxs_environment() {
         Ran::of(setup.command(arguments).args(["--config", "state/served.yaml"])).assert_ok().output
     };
     assert!(with_policy(&["explain", denied.header("x-repogate-id").unwrap()]).contains("pr.merge"));
-    let version = with_policy(&["check"]).split("valid: policy ").nth(1).unwrap()[..12].to_owned();
+    let version =
+        with_policy(&["check"]).split("valid: policy ").nth(1).unwrap().lines().next().unwrap().to_owned();
     assert!(Ran::of(&mut setup.command(&["audit", "--json"])).output.contains(&version));
 }
 
