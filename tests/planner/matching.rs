@@ -42,6 +42,12 @@ fn the_default_keeps_together_what_belongs_together() {
         ("cook fish and chips", &["cook fish chips"][..]),
         ("teach health and safety rules", &["teach health safety rules"]),
         ("plan and bake bread", &["plan bake bread"]),
+        ("bake a crusty and golden loaf", &["bake crusty golden loaf"]),
+        ("bake a loaf and brew espresso", &["bake loaf", "brew espresso"]),
+        ("bake a loaf and a cake", &["bake loaf", "cake"]),
+        ("for the morning shift, bake bread", &["morning shift bake bread"]),
+        ("in the morning bake bread, brew espresso", &["morning bake bread", "brew espresso"]),
+        ("I am a cook and want espresso", &["am cook want espresso"]),
         ("baker and miller", &["baker", "miller"]),
         (
             "Bake bread, e.g. rye. Could you brew espresso? Thanks!",
@@ -126,9 +132,32 @@ fn other_wordings_match() {
         ("on-boarding", "trainer"),
         ("helpdesk", "trainer"),
         ("sourduogh", "baker"),
+        ("a grinder", "miller"),
     ] {
         assert_eq!(best(&planned(intent, &cafe())), [skill], "{intent}");
     }
+}
+
+#[test]
+fn the_general_skill_wins_unless_the_phrase_names_the_special_one() {
+    let registry = registry_of(json!([
+        {"id": "baking", "capabilities": ["Making loaves", "Heating the oven"]},
+        {"id": "vegan-baking", "capabilities": ["Baking without eggs", "Baking without butter"]},
+        {"id": "brewing", "capabilities": ["Making tea"]},
+    ]));
+    assert_eq!(best(&planned("start baking; start vegan baking", &registry)), ["baking", "vegan-baking"]);
+}
+
+#[test]
+fn a_word_of_its_domain_breaks_a_tie_but_makes_no_match() {
+    let registry = registry_of(json!([
+        {"id": "a", "capabilities": ["Cleaning tools"], "domain": "garden"},
+        {"id": "b", "capabilities": ["Cleaning pans"], "domain": "kitchen"},
+        {"id": "c", "capabilities": ["Serving supper at long tables with candles"], "domain": "kitchen"},
+    ]));
+    assert_eq!(best(&planned("cleaning; cleaning after supper", &registry)), ["a", "b"]);
+    let plan = planned("candles", &registry);
+    assert_eq!(plan.capability_matches[0].matches.iter().map(|m| &m.skill_id).collect::<Vec<_>>(), ["c"]);
 }
 
 #[test]

@@ -58,8 +58,8 @@ pub fn explain<'r>(
     score: f64,
     leader: &Skill,
     index: &Index,
-) -> Option<Candidate<'r>> {
-    let statements = &index.profile(number)?.statements;
+) -> Candidate<'r> {
+    let statements = index.statements(number);
     let any = |overlaps: &[Overlap], fields: &[Field]| {
         let mut statements = statements.iter().filter(|statement| fields.contains(&statement.field));
         statements.any(|statement| overlaps.iter().all(|overlap| overlap.holds(query, statement)))
@@ -80,7 +80,7 @@ pub fn explain<'r>(
         MatchType::Related
     };
     let shown = SkillMatch { skill_id: skill.id.clone(), match_type, score, explanation };
-    Some(Candidate { skill, shown, reason })
+    Candidate { skill, shown, reason }
 }
 
 fn deciding_words(query: &Query, number: usize, index: &Index) -> String {

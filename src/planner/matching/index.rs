@@ -10,9 +10,7 @@ use crate::planner::skill::Skill;
 use crate::planner::words::{Word, has_meaning, stem, words};
 
 /// How slowly repeats of a word stop counting (BM25's k1).
-const SATURATION: f64 = 7.0;
-/// How much a wordy skill is marked down (BM25's b).
-const LENGTH_PENALTY: f64 = 0.75;
+const SATURATION: f64 = 3.0;
 
 /// A stem's number.
 pub type Term = u32;
@@ -35,12 +33,9 @@ pub enum Field {
 impl Field {
     fn weight(self) -> f64 {
         match self {
-            Self::Name => 7.0,
-            Self::Tags => 3.0,
-            Self::Description => 2.0,
-            Self::Capabilities => 1.0,
-            Self::Domain => 1.5,
-            Self::Triggers => 0.5,
+            Self::Tags | Self::Description => 3.0,
+            Self::Name | Self::Domain => 1.5,
+            Self::Capabilities | Self::Triggers => 1.0,
         }
     }
 }
@@ -67,26 +62,25 @@ pub struct Statement {
     pub terms: Vec<Term>,
 }
 
-/// What is known of one skill.
-pub struct Profile {
-    pub statements: Vec<Statement>,
-    /// The number of its domain.
-    pub domain: Option<usize>,
-}
-
 #[derive(Default)]
 pub struct Index {
     terms: BTreeMap<Word, Term>,
     /// For each term, the first word that had it.
     spellings: Vec<Word>,
-    domain_sizes: Vec<usize>,
+    /// For each term, how telling it is.
+    weights: Vec<f64>,
+    /// The skills of each domain.
+    domains: Vec<Vec<usize>>,
     /// Each list is sorted by skill.
     postings: HashMap<Key, Vec<Posting>>,
-    profiles: Vec<Profile>,
+    /// Each skill's statements.
+    statements: Vec<Vec<Statement>>,
     /// The skills that have each whole name.
     names: HashMap<Vec<Term>, Vec<usize>>,
     /// Stems that the registry joins by "and" or "or".
     conjoined: HashSet<(Term, Term)>,
+    /// Stems that open a capability, and so are mostly verbs.
+    openers: HashSet<Term>,
     pub(super) whole_words: WholeWords,
 }
 
@@ -94,22 +88,19 @@ impl Index {
     pub fn new(skills: &[Skill]) -> Self {
         let mut index = Self::default();
         let mut seen = HashMap::default();
-        let mut profiles: Vec<_> = skills.iter().map(|skill| index.read(skill, &mut seen)).collect();
-        let mut domains: BTreeMap<&str, Vec<&mut Profile>> = BTreeMap::new();
-        for (skill, profile) in skills.iter().zip(&mut profiles).filter(|(skill, _)| !skill.domain.is_empty())
-        {
-            domains.entry(&skill.domain).or_default().push(profile);
+        let statements: Vec<_> = skills.iter().map(|skill| index.read(skill, &mut seen)).collect();
+        let length = |own: &[Statement]| own.iter().map(|each| each.terms.len()).sum::<usize>() as f64;
+        let mean = statements.iter().map(|own| length(own)).sum::<f64>().max(1.0) / skills.len() as f64;
+        for (number, own) in statements.iter().enumerate() {
+            index.post(number, own, length(own) / mean);
         }
-        for (number, members) in domains.into_values().enumerate() {
-            index.domain_sizes.push(members.len());
-            members.into_iter().for_each(|profile| profile.domain = Some(number));
+        let mut domains: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for (number, skill) in skills.iter().enumerate().filter(|(_, skill)| !skill.domain.is_empty()) {
+            domains.entry(&skill.domain).or_default().push(number);
         }
-        let length = |profile: &Profile| profile.statements.iter().map(|s| s.terms.len()).sum::<usize>();
-        let mean = profiles.iter().map(length).sum::<usize>().max(1) as f64 / profiles.len() as f64;
-        for (number, profile) in profiles.iter().enumerate() {
-            index.post(number, profile, length(profile) as f64 / mean);
-        }
-        Self { profiles, whole_words: WholeWords::new(skills), ..index }
+        let index = Self { statements, domains: domains.into_values().collect(), ..index };
+        let weights = (0..index.spellings.len()).map(|term| index.weigh(term as Term)).collect();
+        Self { weights, whole_words: WholeWords::new(skills), ..index }
     }
 
     pub fn term(&self, stem: &str) -> Option<Term> {
@@ -125,12 +116,12 @@ impl Index {
         postings.get(postings.binary_search_by_key(&skill, |posting| posting.skill as usize).ok()?)
     }
 
-    pub fn profile(&self, skill: usize) -> Option<&Profile> {
-        self.profiles.get(skill)
+    pub fn statements(&self, skill: usize) -> &[Statement] {
+        self.statements.get(skill).map_or(&[], Vec::as_slice)
     }
 
     pub fn skill_count(&self) -> usize {
-        self.profiles.len()
+        self.statements.len()
     }
 
     /// How many skills use a term.
@@ -138,21 +129,18 @@ impl Index {
         self.postings(Key::Stem(term)).len()
     }
 
-    /// How telling a word is that `holders` skills use (BM25's inverse document frequency).
-    pub fn rarity(&self, holders: usize) -> f64 {
-        ((self.skill_count() as f64 + 1.0) / (holders as f64 + 0.5)).ln()
+    /// How rare a word is that `holders` skills use (BM25's inverse document frequency).
+    pub fn rarity(&self, holders: f64) -> f64 {
+        ((self.skill_count() as f64 + 1.0) / (holders + 0.5)).ln()
     }
 
-    /// Rarity, marked down for a word that no skill is about: one may be rare only because it is incidental.
+    /// How telling a term is.
     pub fn weight(&self, term: Term) -> f64 {
-        let postings = self.postings(Key::Stem(term));
-        let peak = postings.iter().map(|posting| posting.strength).fold(0.0, f32::max);
-        self.rarity(postings.len()) * f64::from(peak).sqrt()
+        self.weights.get(term as usize).copied().unwrap_or_default()
     }
 
-    /// How many skills each domain has.
-    pub fn domain_sizes(&self) -> &[usize] {
-        &self.domain_sizes
+    pub fn domains(&self) -> &[Vec<usize>] {
+        &self.domains
     }
 
     /// A word of the registry that has this stem.
@@ -173,23 +161,33 @@ impl Index {
         self.names.get(terms).map_or(&[], Vec::as_slice)
     }
 
+    pub fn opens_a_capability(&self, term: Term) -> bool {
+        self.openers.contains(&term)
+    }
+
     pub fn conjoins(&self, left: Term, right: Term) -> bool {
         self.conjoined.contains(&(left, right))
     }
 
+    /// A passing mention counts as a fraction of a holder, so a word stays telling if many skills use it
+    /// but one is about it. The root keeps one rare word from outvoting the rest of a phrase.
+    fn weigh(&self, term: Term) -> f64 {
+        let strengths = || self.postings(Key::Stem(term)).iter().map(|posting| f64::from(posting.strength));
+        self.rarity(strengths().sum::<f64>() / strengths().fold(0.0, f64::max)).sqrt()
+    }
+
     /// `seen` remembers each word's term, since stemming is the slow part of loading.
-    fn read(&mut self, skill: &Skill, seen: &mut HashMap<Word, Option<Term>>) -> Profile {
+    fn read(&mut self, skill: &Skill, seen: &mut HashMap<Word, Option<Term>>) -> Vec<Statement> {
         let texts = (skill.names().map(|name| (Field::Name, name.as_str())))
             .chain(skill.capabilities.iter().map(|text| (Field::Capabilities, text.as_str())))
             .chain(skill.tags.iter().map(|tag| (Field::Tags, tag.as_str())))
             .chain([(Field::Domain, skill.domain.as_str())])
             .chain(skill.description.split([',', '.', ';', ':']).map(|clause| (Field::Description, clause)))
             .chain(skill.trigger_phrases.iter().map(|text| (Field::Triggers, text.as_str())));
-        let statements = texts
+        texts
             .map(|(field, text)| Statement { field, terms: self.number(text, seen) })
             .filter(|statement| !statement.terms.is_empty())
-            .collect();
-        Profile { statements, domain: None }
+            .collect()
     }
 
     fn number(&mut self, text: &str, seen: &mut HashMap<Word, Option<Term>>) -> Vec<Term> {
@@ -214,15 +212,18 @@ impl Index {
         terms
     }
 
-    fn post(&mut self, number: usize, profile: &Profile, relative_length: f64) {
+    fn post(&mut self, number: usize, statements: &[Statement], relative_length: f64) {
         let mut counts: HashMap<Key, (f64, Field)> = HashMap::default();
-        for Statement { field, terms } in &profile.statements {
+        for Statement { field, terms } in statements {
             let pairs = terms.iter().zip(terms.iter().skip(1)).map(|(a, b)| Key::Pair(*a, *b));
             for key in terms.iter().map(|term| Key::Stem(*term)).chain(pairs) {
                 let (count, best) = counts.entry(key).or_insert((0.0, *field));
                 // Names come first and repeat one another, so together they count once.
                 *count = if *field == Field::Name { field.weight() } else { *count + field.weight() };
                 *best = (*best).min(*field);
+            }
+            if *field == Field::Capabilities {
+                self.openers.extend(terms.first());
             }
             if *field == Field::Name {
                 let holders = self.names.entry(terms.clone()).or_default();
@@ -231,7 +232,7 @@ impl Index {
                 }
             }
         }
-        let damping = SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * relative_length);
+        let damping = SATURATION * relative_length;
         for (key, (count, field)) in counts {
             let strength = (count / (count + damping)) as f32;
             self.postings.entry(key).or_default().push(Posting { skill: number as u32, strength, field });

@@ -6,10 +6,13 @@ use crate::planner::intent::{Phrase, Separator};
 use crate::planner::words::{Word, has_meaning, is_light, stem};
 
 /// What a word such as "create" counts for, beside a word that names a subject.
-const LIGHT_WEIGHT: f64 = 0.4;
+const LIGHT_WEIGHT: f64 = 0.45;
 
 /// The first half of a compound word is shorter than this.
 const MAX_PART_BYTES: usize = 10;
+
+/// A longer piece may be a request of its own: "in the README fix a typo".
+const MAX_LEAD_IN_WORDS: usize = 4;
 
 /// A meaningful word of the phrase.
 pub struct QueryWord {
@@ -69,6 +72,12 @@ impl Query {
     /// Whether the phrase holds every one of `terms`.
     pub fn holds(&self, terms: &[Term]) -> bool {
         terms.iter().all(|term| self.words.iter().any(|word| word.is_in(&[*term])))
+    }
+
+    /// Whether the phrase has `terms` side by side and in order.
+    pub fn quotes(&self, terms: &[Term]) -> bool {
+        let wanted = terms.iter().copied().map(Some);
+        self.sequence.windows(terms.len().max(1)).any(|run| run.iter().copied().eq(wanted.clone()))
     }
 
     /// Whether `terms` holds the whole subject.
@@ -155,6 +164,9 @@ fn compound(first: &Word, second: &Word, phrase: &Phrase, index: &Index) -> Opti
 
 /// Whether the splitter cut one request in two: "compensation and benefits", "review and update the policy".
 pub fn belong_together(left: &Phrase, separator: Separator, right: &Phrase, index: &Index) -> bool {
+    if sets_the_scene(left, separator) {
+        return true;
+    }
     let term = |word: &Word| index.term(&stem(word));
     let is_name = |term: Term| !index.named(&[term]).is_empty();
     let mut before = left.meaningful_words();
@@ -168,10 +180,30 @@ pub fn belong_together(left: &Phrase, separator: Separator, right: &Phrase, inde
         let in_one_name = index.postings(Key::Pair(last, first)).iter().any(|p| p.field == Field::Name);
         return in_one_name || !(is_name(last) || is_name(first));
     }
+    // "a fair and consistent process": no verb or article starts a second request.
+    if let ([.., article, _], [first, _, ..]) = (&left.words[..], &right.words[..])
+        && matches!(article.as_str(), "a" | "an")
+        && !last.is_some_and(is_name)
+        && right.words.iter().take(2).all(|word| has_meaning(word))
+        && !is_light(&stem(first))
+        && !term(first).is_some_and(|first| is_name(first) || index.opens_a_capability(first))
+    {
+        return true;
+    }
     // A lone word that many skills use is a verb whose object comes after the cut.
     let is_common = holders(last, index) > (index.skill_count() / 10).max(3) || is_light(&stem(last_word));
     before.all(|word| is_light(&stem(word)) && word != last_word)
         && left.meaningful_words().count() <= 2
         && is_common
         && !last.is_some_and(is_name)
+}
+
+/// Whether a piece only leads up to the request: "for the new team, ...", "I am a baker and ...".
+fn sets_the_scene(piece: &Phrase, separator: Separator) -> bool {
+    let words: Vec<_> = piece.words.iter().map(Word::as_str).collect();
+    match words[..] {
+        ["as" | "at" | "for" | "in", ..] => separator == Separator::Comma && words.len() <= MAX_LEAD_IN_WORDS,
+        ["i", "am", "a" | "an", _] | ["im", "a" | "an", _] => true,
+        _ => false,
+    }
 }

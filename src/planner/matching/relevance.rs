@@ -4,32 +4,32 @@ use super::index::{Field, Index, Statement};
 use super::query::Query;
 use crate::planner::words::quoted;
 
-/// The share of a phrase's subject that a skill must account for.
-const MIN_EVIDENCE: f64 = 0.34;
-/// The same, where the registry knows every word, so that the phrase is probably in its field.
-const MIN_FAMILIAR_EVIDENCE: f64 = 0.24;
+/// The share of a phrase's subject that a skill must account for, where the registry knows every word.
+const MIN_SHARE: f64 = 0.19;
 /// The same, where the words are unlikely to have met by chance.
-const MIN_CORROBORATED_EVIDENCE: f64 = 0.1;
-/// What a passing mention accounts for, beside a word that the skill is all about.
-const MENTION: f64 = 0.4;
+const MIN_CORROBORATED_SHARE: f64 = 0.07;
+/// What words that no skill uses add to `MIN_SHARE`. One in a short phrase is probably its subject;
+/// one in a long phrase is probably a detail.
+const UNKNOWN_PENALTY: f64 = 1.4;
 
 pub fn is_relevant(query: &Query, skill: usize, index: &Index) -> bool {
-    let evidence = evidence(query, skill, index);
-    let is_familiar = query.subject().all(|word| !word.senses.is_empty());
-    let mut statements = index.profile(skill).into_iter().flat_map(|profile| &profile.statements);
-    evidence >= MIN_EVIDENCE
-        || (evidence >= MIN_FAMILIAR_EVIDENCE && is_familiar)
-        || (evidence >= MIN_CORROBORATED_EVIDENCE && statements.any(|each| corroborates(each, query)))
+    let size = query.subject().count() as f64;
+    let unknown = query.subject().filter(|word| word.senses.is_empty()).count() as f64;
+    let share = share_covered(query, skill, index);
+    share >= MIN_SHARE + UNKNOWN_PENALTY * unknown / (size * size)
+        || query.subject().all(|word| word.found_in(skill, index).is_some())
+        || (share >= MIN_CORROBORATED_SHARE
+            && index.statements(skill).iter().any(|each| corroborates(each, query)))
 }
 
 /// A word that no skill uses counts against all of them, as much as the rarest word would.
-fn evidence(query: &Query, skill: usize, index: &Index) -> f64 {
+fn share_covered(query: &Query, skill: usize, index: &Index) -> f64 {
     let (mut total, mut found) = (0.0, 0.0);
     for word in query.subject() {
-        let rarity = index.rarity(word.senses.first().map_or(1, |sense| index.holders(sense.term)));
+        let rarity = index.rarity(word.senses.first().map_or(1, |sense| index.holders(sense.term)) as f64);
         total += rarity;
         if let Some((sense, posting)) = word.found_in(skill, index) {
-            found += rarity * sense.likeness * (MENTION + (1.0 - MENTION) * f64::from(posting.strength));
+            found += rarity * sense.likeness * f64::from(posting.strength);
         }
     }
     found / total

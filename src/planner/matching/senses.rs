@@ -9,10 +9,16 @@ use crate::planner::words::{Word, stem};
 
 /// What a synonym counts for, beside the word itself.
 const SYNONYM: f64 = 0.7;
-/// The same for a longer or shorter form ("leader", "leadership") and for a slip of one letter.
+/// The same for a word of the same root ("leader", "leadership") and for a slip of one letter.
 const KIN: f64 = 0.8;
 /// Shorter stems resemble one another by chance.
-const MIN_KIN_LENGTH: usize = 6;
+const MIN_SLIP_LENGTH: usize = 6;
+const MIN_ROOT_LENGTH: usize = 4;
+/// Endings that make one word of another, as the stemmer leaves them.
+const ENDINGS: [&str; 17] = [
+    "al", "ant", "ari", "at", "ee", "ent", "er", "i", "ianc", "ic", "ion", "ist", "iz", "ment", "or", "ship",
+    "ur",
+];
 const MAX_KIN: usize = 4;
 
 static SYNONYMS: LazyLock<HashMap<Word, Vec<Word>>> = LazyLock::new(|| {
@@ -43,19 +49,28 @@ pub struct Sense {
 pub fn senses(stem: &str, index: &Index) -> Vec<Sense> {
     let own = index.term(stem);
     let synonyms = SYNONYMS.get(stem).into_iter().flatten().filter_map(|other| index.term(other));
-    let is_kin = |other: &str| {
-        let (short, long) = if other.len() < stem.len() { (other, stem) } else { (stem, other) };
-        short.len() >= MIN_KIN_LENGTH
-            && match long.len() - short.len() {
-                0 | 1 => own.is_none() && strsim::osa_distance(short, long) == 1,
-                _ => long.starts_with(short),
-            }
+    let is_slip = |other: &str| {
+        own.is_none()
+            && stem.len().min(other.len()) >= MIN_SLIP_LENGTH
+            && stem.len().abs_diff(other.len()) <= 1
+            && strsim::osa_distance(stem, other) == 1
     };
-    let start = stem.get(..2).filter(|_| stem.len() >= MIN_KIN_LENGTH);
+    let is_kin = |other: &str| other != stem && (share_a_root(stem, other) || is_slip(other));
+    let start = stem.get(..if own.is_some() { MIN_ROOT_LENGTH } else { 2 });
     let kin = start.into_iter().flat_map(|start| index.stems_from(start)).filter(|(other, _)| is_kin(other));
     let sense = |term, likeness| Sense { term, likeness, weight: index.weight(term) };
     (own.map(|term| sense(term, 1.0)).into_iter())
         .chain(kin.take(MAX_KIN).map(|(_, term)| sense(term, KIN)))
         .chain(synonyms.map(|term| sense(term, SYNONYM)))
         .collect()
+}
+
+fn share_a_root(a: &str, b: &str) -> bool {
+    a.get(..MIN_ROOT_LENGTH) == b.get(..MIN_ROOT_LENGTH)
+        && roots(a).any(|root| roots(b).any(|other| root == other))
+}
+
+fn roots(stem: &str) -> impl Iterator<Item = &str> {
+    let shortened = ENDINGS.into_iter().filter_map(|ending| stem.strip_suffix(ending));
+    shortened.chain([stem]).filter(|root| root.len() >= MIN_ROOT_LENGTH)
 }
