@@ -104,11 +104,10 @@ impl Authority {
             .into_iter()
             .chain(self.chain.iter().cloned())
             .collect();
-        let mut tls =
-            ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-                .with_safe_default_protocol_versions()?
-                .with_no_client_auth()
-                .with_single_cert(chain, key.into())?;
+        let mut tls = ServerConfig::builder_with_provider(crate::upstream::crypto())
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(chain, key.into())?;
         tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
         if serves_git {
             // With libcurl 7.88, a large push over HTTP/2 can hang when flow control holds back its last piece.

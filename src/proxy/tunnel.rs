@@ -1,11 +1,13 @@
 //! CONNECT. Whatever the client then sends is served as HTTP, inside TLS or not, or else dropped.
 
 use std::convert::Infallible;
+use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use http::request::Parts;
 use http::{Request, Response, Version, header};
 use hyper::body::Incoming;
@@ -17,12 +19,13 @@ use hyper_util::server::conn::auto::upgrade::downcast;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
 
 use super::exchange::{Exchange, Logged};
 use super::refusal::{self, Stop};
 use super::{AGENT_API_HOST, Session, headers, pass_through, pipeline};
 use crate::policy::{Access, Denial};
-use crate::upstream::{Body, BoxError, Socket, TLS_SEND_BYTES};
+use crate::upstream::{Body, BoxError, Socket, Tls};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
 const TLS_HANDSHAKE_RECORD: u8 = 0x16;
@@ -83,43 +86,51 @@ async fn run(session: Arc<Session>, upgrade: OnUpgrade) {
     let (open, client, cut) =
         (session.proxy.appliance.metrics.tunnels.clone(), session.client, session.cut.clone());
     open.inc();
-    if let Some(Err(error)) = cut.run_until_cancelled(intercept(session, upgrade)).await {
-        tracing::debug!("the tunnel from {client} ended: {error}");
+    tokio::select! {
+        biased;
+        () = cancelled(cut) => {}
+        outcome = intercept(session, upgrade) => if let Err(error) = outcome {
+            tracing::debug!("the tunnel from {client} ended: {error}");
+        },
     }
     open.dec();
 }
 
+/// Polled only when it has been woken, since each poll of a token takes its locks.
+async fn cancelled(token: CancellationToken) {
+    FuturesUnordered::from_iter([token.cancelled_owned()]).next().await;
+}
+
 /// The client's connection, and the first byte that it sends.
-async fn take_over(session: &Session, upgrade: OnUpgrade) -> Result<([u8; 1], Socket), BoxError> {
+async fn take_over(session: &Session, upgrade: OnUpgrade) -> Result<(Option<u8>, Socket), BoxError> {
     let parts =
         downcast::<TokioIo<TcpStream>>(upgrade.await?).map_err(|_| "the connection is not plain TCP")?;
     // Some clients send their first bytes without waiting for the answer to CONNECT.
-    let (stream, early) = (parts.io.into_inner(), Vec::from(&*parts.read_buf));
+    let mut socket = Socket::after(Vec::from(&*parts.read_buf), parts.io.into_inner());
     drop(parts.read_buf);
-    let mut first = [early.first().copied().unwrap_or_default()];
-    if early.is_empty() {
-        let peeking = tokio::time::timeout(HANDSHAKE_TIMEOUT, stream.peek(&mut first));
-        session.proxy.appliance.shutdown.run_until_cancelled(peeking).await.ok_or("shutting down")???;
-    }
-    Ok((first, Socket::after(early, stream)))
+    let first = poll_fn(|cx| socket.poll_ahead(cx).map_ok(|ahead| ahead.first().copied()));
+    let first = tokio::time::timeout(HANDSHAKE_TIMEOUT, first);
+    let first =
+        session.proxy.appliance.shutdown.run_until_cancelled(first).await.ok_or("shutting down")???;
+    Ok((first, socket))
 }
 
 async fn intercept(session: Arc<Session>, upgrade: OnUpgrade) -> Result<(), BoxError> {
     let (first, stream) = take_over(&session, upgrade).await?;
     let mut session = Arc::into_inner(session).ok_or("the CONNECT is still being answered")?;
-    if first != [TLS_HANDSHAKE_RECORD] {
+    if first != Some(TLS_HANDSHAKE_RECORD) {
         return Box::pin(serve_http1(session, stream)).await;
     }
     let host = session.target().map_err(|_| "no target")?.bare_host().to_owned();
     let serves_git = session.proxy.appliance.live.load().api.host.name() == host;
     let acceptor = TlsAcceptor::from(session.proxy.authority.server_config(&host, serves_git)?);
-    let mut stream = Box::pin(tokio::time::timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream))).await??;
-    let tls = stream.get_mut().1;
-    tls.set_buffer_limit(Some(TLS_SEND_BYTES));
+    let stream = Box::pin(tokio::time::timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream))).await??;
+    let asked_for = stream.get_ref().1.server_name();
     session.is_tls = true;
     session.names_another_server =
-        tls.server_name().is_some_and(|name| !name.trim_end_matches('.').eq_ignore_ascii_case(&host));
-    if tls.alpn_protocol() == Some(b"h2") {
+        asked_for.is_some_and(|name| !name.trim_end_matches('.').eq_ignore_ascii_case(&host));
+    let stream = Tls::new(stream);
+    if stream.speaks_http2() {
         Box::pin(serve_http2(session, stream)).await
     } else {
         Box::pin(serve_http1(session, stream)).await
@@ -144,7 +155,7 @@ macro_rules! drive {
         tokio::select! {
             biased;
             outcome = connection.as_mut() => return Ok(outcome?),
-            () = shutdown.cancelled() => connection.as_mut().graceful_shutdown(),
+            () = cancelled(shutdown) => connection.as_mut().graceful_shutdown(),
         }
         Ok(connection.await?)
     }};

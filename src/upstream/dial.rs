@@ -19,7 +19,7 @@ use tokio_rustls::TlsConnector;
 
 use super::parent_proxy::ParentProxy;
 use super::pool::Sender;
-use super::{Error, Route, Socket, Wire};
+use super::{Error, Route, Socket, Tls, Wire, crypto};
 use crate::config::{Config, HostPort, read_text};
 use crate::policy::address_is_allowed;
 
@@ -62,7 +62,7 @@ impl Dialer {
             !roots.is_empty(),
             "this system has no root certificates; install ca-certificates, or set upstream.ca_file"
         );
-        let tls = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+        let tls = ClientConfig::builder_with_provider(crypto())
             .with_safe_default_protocol_versions()?
             .with_root_certificates(roots)
             .with_no_client_auth();
@@ -126,9 +126,8 @@ impl Dialer {
             Wire::TlsHttp2 => &self.http2,
         };
         let name = ServerName::try_from(route.target.bare_host().to_owned()).map_err(io::Error::other)?;
-        let mut stream = connector.connect(name, stream).await?;
-        stream.get_mut().1.set_buffer_limit(Some(super::TLS_SEND_BYTES));
-        if stream.get_ref().1.alpn_protocol() != Some(b"h2") {
+        let stream = Tls::new(connector.connect(name, stream).await?);
+        if !stream.speaks_http2() {
             return speak_http1(stream).await;
         }
         let (sender, connection) =

@@ -5,6 +5,7 @@ mod dial;
 mod parent_proxy;
 mod pool;
 mod socket;
+mod tls;
 
 use std::sync::Arc;
 
@@ -14,7 +15,8 @@ use hyper::body::Body as _;
 
 pub use body::{Body, BoxError, ReadError, gunzip};
 pub use dial::ADMIN_ADDRESS;
-pub use socket::{Socket, TLS_SEND_BYTES};
+pub use socket::Socket;
+pub use tls::{Tls, crypto};
 
 use crate::config::{Config, HostPort};
 use dial::Dialer;

@@ -17,9 +17,6 @@ const PERIOD: Duration = Duration::from_secs(600);
 /// rustls asks for 4 KiB at a time, which would cost a system call each.
 const READ_AHEAD_BYTES: usize = 128 << 10;
 
-/// How much TLS may queue for one write to a socket. Its own limit of 64 KiB costs bulk transfers.
-pub const TLS_SEND_BYTES: usize = 256 << 10;
-
 thread_local! {
     /// Lent to whichever socket is being read, so that an idle one holds no buffer.
     static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
@@ -29,6 +26,7 @@ pub struct Socket<S = TcpStream> {
     stream: S,
     ahead: Vec<u8>,
     taken: usize,
+    has_ended: bool,
     /// Ticks once a period, which is cheaper than moving a deadline on every read.
     tick: Pin<Box<Sleep>>,
     moved: bool,
@@ -41,7 +39,7 @@ impl<S: Unpin> Socket<S> {
 
     /// `ahead` was read from the stream already.
     pub fn after(ahead: Vec<u8>, stream: S) -> Self {
-        Self { stream, ahead, taken: 0, tick: Box::pin(sleep(PERIOD)), moved: false }
+        Self { stream, ahead, taken: 0, has_ended: false, tick: Box::pin(sleep(PERIOD)), moved: false }
     }
 
     fn watch<T>(&mut self, cx: &mut Context<'_>, polled: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
@@ -56,6 +54,24 @@ impl<S: Unpin> Socket<S> {
     }
 }
 
+impl<S: AsyncRead + Unpin> Socket<S> {
+    /// Bytes that have arrived and are still to be read. None at the end of the stream.
+    pub fn poll_ahead(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<&[u8]>> {
+        if self.ahead.is_empty() && !self.has_ended {
+            let mut spare = SPARE.take();
+            spare.reserve(READ_AHEAD_BYTES);
+            let polled = tokio_util::io::poll_read_buf(Pin::new(&mut self.stream), cx, &mut spare);
+            if spare.is_empty() {
+                SPARE.set(spare)
+            } else {
+                self.ahead = spare
+            }
+            self.has_ended = ready!(self.watch(cx, polled))? == 0;
+        }
+        Poll::Ready(Ok(self.ahead.get(self.taken..).unwrap_or_default()))
+    }
+}
+
 impl<S: AsyncRead + Unpin> AsyncRead for Socket<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
@@ -63,18 +79,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Socket<S> {
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         let this = &mut *self;
-        if this.ahead.is_empty() {
-            let mut spare = SPARE.take();
-            spare.reserve(READ_AHEAD_BYTES);
-            let polled = tokio_util::io::poll_read_buf(Pin::new(&mut this.stream), cx, &mut spare);
-            if spare.is_empty() {
-                SPARE.set(spare)
-            } else {
-                this.ahead = spare
-            }
-            ready!(this.watch(cx, polled))?;
-        }
-        let rest = this.ahead.get(this.taken..).unwrap_or_default();
+        let rest = ready!(this.poll_ahead(cx))?;
         let piece = rest.get(..buffer.remaining()).unwrap_or(rest);
         buffer.put_slice(piece);
         this.taken += piece.len();

@@ -11,8 +11,9 @@ use super::{BATCH, Receipt, Shared, Unwritable};
 use crate::audit::Settings;
 use crate::audit::format::line::whole_lines;
 
-/// How long a record that nobody waits for is held, so that others can join it.
-const LINGER: Duration = Duration::from_millis(50);
+/// How long a record that nobody waits for is held, so that others can join it. Larger batches show in
+/// the latency of requests that share the writer's core.
+const LINGER: Duration = Duration::from_millis(10);
 const RETRY: Duration = Duration::from_millis(200);
 /// Records that nobody waits for are synced after this long, or at this many bytes.
 const SYNC_AFTER: Duration = Duration::from_secs(1);

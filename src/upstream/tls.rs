@@ -1,0 +1,90 @@
+//! TLS as both legs use it.
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use rustls::crypto::{CryptoProvider, aws_lc_rs, ring};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio_rustls::TlsStream;
+
+use super::Socket;
+
+/// How much may queue for one write to a socket. rustls's own limit of 64 KiB costs bulk transfers.
+const SEND_BYTES: usize = 256 << 10;
+
+/// AWS-LC has post-quantum key exchange and more kinds of key. ring's AES-GCM uses VAES without AVX-512.
+pub fn crypto() -> Arc<CryptoProvider> {
+    let cipher_suites = ring::DEFAULT_CIPHER_SUITES.to_vec();
+    Arc::new(CryptoProvider { cipher_suites, ..aws_lc_rs::default_provider() })
+}
+
+/// A stream whose handshake is done.
+pub struct Tls {
+    stream: TlsStream<Socket>,
+    /// The peer has closed, and nothing has been written since.
+    is_deserted: bool,
+}
+
+impl Tls {
+    pub fn new(stream: impl Into<TlsStream<Socket>>) -> Self {
+        let mut stream = stream.into();
+        match &mut stream {
+            TlsStream::Client(stream) => stream.get_mut().1.set_buffer_limit(Some(SEND_BYTES)),
+            TlsStream::Server(stream) => stream.get_mut().1.set_buffer_limit(Some(SEND_BYTES)),
+        }
+        Self { stream, is_deserted: false }
+    }
+
+    pub fn speaks_http2(&self) -> bool {
+        self.stream.get_ref().1.alpn_protocol() == Some(b"h2")
+    }
+}
+
+impl AsyncRead for Tls {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        // hyper asks several times for each message, and each time rustls would first clear a buffer.
+        if let (socket, tls) = self.stream.get_mut()
+            && tls.wants_read()
+        {
+            ready!(socket.poll_ahead(cx))?;
+        }
+        let room = buffer.remaining();
+        ready!(Pin::new(&mut self.stream).poll_read(cx, buffer))?;
+        self.is_deserted = room > 0 && room == buffer.remaining();
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl AsyncWrite for Tls {
+    fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.is_deserted = false;
+        Pin::new(&mut self.stream).poll_write_vectored(cx, slices)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        // A goodbye to a peer that has gone costs two system calls, and is answered with a reset.
+        if self.is_deserted { self.poll_flush(cx) } else { Pin::new(&mut self.stream).poll_shutdown(cx) }
+    }
+}
