@@ -60,6 +60,8 @@ pub struct Record<'a> {
     pub rule: Cow<'a, str>,
     /// Which of `accesses` was refused.
     pub denied_access: Option<usize>,
+    /// It was denied before all of its accesses were known.
+    pub cut_short: bool,
     pub status: Option<u16>,
     /// Of the request's body.
     pub bytes_in: Option<u64>,

@@ -144,5 +144,5 @@ fn doubts(
     let of_state = Doubt::about(config, record, judged.outcome.as_ref().err())
         .filter(|doubt| live.is_none() && !matches!(doubt, Doubt::Minted | Doubt::CutShort));
     let minted = (!record.credential.is_empty() && !is_narrowed).then_some(Doubt::Minted);
-    [of_state, minted, logged::may_be_cut_short(record).then_some(Doubt::CutShort)].into_iter().flatten()
+    [of_state, minted, record.cut_short.then_some(Doubt::CutShort)].into_iter().flatten()
 }

@@ -6,8 +6,7 @@ use super::judge::{Circumstances, Judged, changes_of};
 use crate::audit::{Record, Verdict};
 use crate::config::Config;
 use crate::inspect::LOGGED_PATHS;
-use crate::inspect::brings_commits;
-use crate::policy::{Action, Denial, Reason};
+use crate::policy::{Denial, Reason};
 
 /// Why a record does not settle what another policy would have done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
@@ -36,9 +35,7 @@ impl Doubt {
             Self::Minted => "sent with a minted credential, whose narrowing is not in the file",
             Self::TaskUnknown => "the log does not say whether the agent held a task",
             Self::ManyFiles => "its commits may change more files than the log lists",
-            Self::CutShort => {
-                "may have been denied before its look-ups or commits were judged, which could still deny it"
-            }
+            Self::CutShort => "denied before its look-ups or commits were judged, which could still deny it",
         }
     }
 
@@ -72,20 +69,8 @@ impl Doubt {
             (Some(_), Some(_)) => None,
             (Some(_), None) if !record.credential.is_empty() => Some(Self::Minted),
             (Some(_), None) if lists_only_some_files(record) => Some(Self::ManyFiles),
-            (Some(_), None) => may_be_cut_short(record).then_some(Self::CutShort),
+            (Some(_), None) => record.cut_short.then_some(Self::CutShort),
         }
-    }
-}
-
-/// The proxy asks GitHub nothing for a request that its repository or action already rules out, inspects
-/// no commits of one that is denied anyway, and never sees the requests inside a CONNECT that it refuses.
-pub(super) fn may_be_cut_short(record: &Record<'_>) -> bool {
-    let is_one_read = matches!(&*record.accesses, [only] if only.action == Action::RepoRead);
-    match record.reason {
-        Some(_) if record.accesses.iter().any(brings_commits) => record.detail.is_none(),
-        Some(Reason::RepoNotAllowed | Reason::ModeTooLow) => !is_one_read,
-        Some(Reason::HostNotAllowed) => record.method == "CONNECT",
-        _ => false,
     }
 }
 

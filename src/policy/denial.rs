@@ -51,11 +51,13 @@ pub struct Denial {
     pub access: Option<usize>,
     /// When a rate limit lifts.
     pub retry_at: Option<jiff::Timestamp>,
+    /// It came before all look-ups were made or the commits inspected, so the request may have more accesses.
+    pub cut_short: bool,
 }
 
 impl Denial {
     pub fn new(reason: Reason, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into(), rule: None, access: None, retry_at: None }
+        Self { reason, message: message.into(), rule: None, access: None, retry_at: None, cut_short: false }
     }
 
     pub fn by(self, rule: &'static str) -> Self {

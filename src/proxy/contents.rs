@@ -18,7 +18,9 @@ pub async fn inspect(
     body: &mut Body,
 ) -> Result<(), Stop> {
     // A request that is denied anyway is not worth a fetch.
-    exchange.decide(&identity.agent, &exchange.accesses)?;
+    exchange
+        .decide(&identity.agent, &exchange.accesses)
+        .map_err(|denial| Denial { cut_short: true, ..denial })?;
     let (live, proxy) = (exchange.live.clone(), exchange.session.proxy.clone());
     let turn = Arc::new(proxy.inspector.turn(&identity.agent.name).await?);
     let mut pack = None;

@@ -20,13 +20,15 @@ pub struct Findings<'c> {
     pub accesses: Vec<Access>,
     /// While there are any, `accesses` is incomplete and must not be allowed.
     pub questions: Vec<Question>,
+    /// A question was not asked, being about a repository that the agent cannot read.
+    pub(super) has_withheld: bool,
     /// The API call that the writes now being added belong to.
     pub(super) target: Option<String>,
 }
 
 impl<'c> Findings<'c> {
     pub fn new(context: Context<'c>) -> Self {
-        Self { context, accesses: Vec::new(), questions: Vec::new(), target: None }
+        Self { context, accesses: Vec::new(), questions: Vec::new(), has_withheld: false, target: None }
     }
 
     /// Keeps the list short: an access with a subject implies the same one without.
@@ -64,6 +66,7 @@ impl<'c> Findings<'c> {
         }
         match question.repo() {
             Some(repo) if !self.context.agent.can_read(repo) => {
+                self.has_withheld = true;
                 self.add(Access { looked_up: true, ..Access::new(repo.clone(), Action::RepoRead) })
             }
             _ if self.questions.contains(&question) => {}

@@ -156,12 +156,12 @@ impl<'r> Call<'r> {
         *accesses = found.accesses;
         outcome?;
         // No answer about a repository can lift these denials, so GitHub is spared the question.
-        if !found.questions.is_empty()
+        if (found.has_withheld || !found.questions.is_empty())
             && found.questions.iter().all(|question| question.repo().is_some())
             && let Err(denial) = judge(accesses)
             && matches!(denial.reason, Reason::RepoNotAllowed | Reason::ModeTooLow)
         {
-            return Err(denial);
+            return Err(Denial { cut_short: true, ..denial });
         }
         Ok(found.questions)
     }

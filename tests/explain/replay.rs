@@ -45,6 +45,26 @@ fn changed_decisions_are_grouped_and_set_the_exit_code() {
     replay(&["--state-dir", "elsewhere"]).assert_says(2, &["no audit log"]);
 }
 
+#[test]
+fn only_a_denial_that_came_before_a_look_up_is_left_in_doubt() {
+    let rig = Rig::start(BINARY, json!({}));
+    let agent = rig.agent("read");
+    for (repo, reason) in [("widgets", "mode-too-low"), ("design", "repo-not-allowed")] {
+        let api = format!("api.github.com/repos/acme/{repo}");
+        agent.call("POST", &format!("{api}/issues/1/comments"), json!({"body": "hi"})).assert_denied(reason);
+        // Whether that is the default branch was never asked.
+        agent.call("DELETE", &format!("{api}/git/refs/heads/agent/a"), json!({})).assert_denied(reason);
+    }
+    agent.get("unlisted.test/").assert_denied("host-not-allowed");
+    rig.configure(
+        json!({"agents": {"read": {"mode": "prs", "repos": ["acme/*"], "hosts": ["unlisted.test"]}}}),
+    );
+    let replay = repogate(&rig, &["replay", "--config", "repogate.yaml", "--json"]).json();
+    let groups = replay["groups"].as_array().unwrap();
+    let sure: Vec<_> = groups.iter().filter(|it| it["doubt"].is_null()).map(|it| &it["action"]).collect();
+    assert_eq!(json!([sure, replay["perhaps_allowed"]]), json!([["comment.write", "comment.write"], 3]));
+}
+
 fn write(denied: Option<Reason>) -> Record<'static> {
     Record {
         agent: "a".into(),
@@ -75,7 +95,8 @@ fn what_the_log_cannot_settle_is_never_passed_off_as_settled() {
         (open, write(Some(PlanNotApproved)), "newly-allowed"),
         (open, write(Some(LabelProtected)), "newly-allowed"),
         (planned, write(Some(LabelProtected)), "perhaps-allowed task-unknown"),
-        (open, write(Some(ModeTooLow)), "perhaps-allowed cut-short"),
+        (open, write(Some(ModeTooLow)), "newly-allowed"),
+        (open, Record { cut_short: true, ..write(Some(ModeTooLow)) }, "perhaps-allowed cut-short"),
         (open, Record { credential: "c".into(), ..write(Some(BranchProtected)) }, "perhaps-allowed minted"),
         (closed, Record { credential: "c".into(), ..write(None) }, "newly-denied"),
         (closed, Record { grant: "g".into(), ..write(None) }, "granted"),

@@ -43,6 +43,7 @@ pub fn encode(record: &Record<'_>, out: &mut Vec<u8>) {
     line.text("operation", &record.operation);
     line.json("accesses", Some(&record.accesses).filter(|accesses| !accesses.is_empty()));
     line.json("denied_access", record.denied_access);
+    line.json("cut_short", record.cut_short.then_some(true));
     line.text("rule", &record.rule);
     line.text("message", &record.message);
     line.text("policy", &record.policy);

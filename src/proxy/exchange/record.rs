@@ -58,6 +58,8 @@ impl Exchange {
             reason: denial.map(|denial| denial.reason),
             rule: denial.and_then(|denial| denial.rule).unwrap_or_default().into(),
             denied_access: denial.and_then(|denial| denial.access),
+            // The requests within a refused CONNECT are never seen.
+            cut_short: denial.is_some_and(|denial| denial.cut_short || self.method == http::Method::CONNECT),
             policy: self.live.config.version.as_str().into(),
             detail: self.detail.clone(),
             epic: epic.into(),

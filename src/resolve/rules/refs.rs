@@ -134,6 +134,7 @@ impl<'c> Scope<'_, 'c> {
         };
         let head = Access { repo: Some(repo.clone()), looked_up: true, ..self.access(Action::RefWrite) };
         if !self.found.context.agent.can_read(repo) {
+            self.found.has_withheld = true;
             self.found.add(head);
             return Ok(());
         }
