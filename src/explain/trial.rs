@@ -11,7 +11,7 @@ use super::world::{Fact, World};
 use crate::config::{Config, HostPort};
 use crate::inspect::brings_commits;
 use crate::policy::{Access, Action, Agent, Denial};
-use crate::resolve::{AGENT_API_HOST, Call, Context, Facts, Intake, SecretScanner, host_access};
+use crate::resolve::{Bound, Call, Context, Facts, Intake, SecretScanner, host_access};
 use crate::text::unknown_name;
 
 /// The outer error is a fault in what was asked, such as a missing fact.
@@ -58,14 +58,15 @@ impl Trial<'_> {
             .authority()
             .and_then(|named| HostPort::from_authority(named, Some(if is_tls { 443 } else { 80 })));
         let HostPort { host, port } = target.context("the URL names no host")?;
-        self.accesses.push(match self.config.settings.github.host.locate(&host, uri.path()) {
-            _ if host == AGENT_API_HOST => Access::without_repo(Action::AgentApi),
-            None if method == Method::CONNECT => Access::host(&host, port),
-            None => host_access(&host, port, is_tls, method, uri.path()),
-            Some(_) if method == Method::CONNECT || !is_tls || port != 443 => {
-                bail!("{host} is GitHub's, where only requests over https on port 443 are judged; write one of those")
+        self.accesses.push(match self.config.settings.github.host.bound(&host, port, is_tls, uri.path()) {
+            Err(denial) => return Ok(Err(denial)),
+            Ok(Bound::AgentApi) => Access::without_repo(Action::AgentApi),
+            Ok(Bound::Elsewhere) if method == Method::CONNECT => Access::host(&host, port),
+            Ok(Bound::Elsewhere) => host_access(&host, port, is_tls, method, uri.path()),
+            Ok(Bound::GitHub(..)) if method == Method::CONNECT => {
+                bail!("{host} is GitHub's, where the requests within a connection are judged; write one of those")
             }
-            Some((site, path)) => {
+            Ok(Bound::GitHub(site, path)) => {
                 return match Call::new(site, method, path, uri.query()).and_then(|call| self.with_body(call)) {
                     Ok(call) => self.resolve(&call, path.contains("/issues/")),
                     Err(denial) => Ok(Err(denial)),

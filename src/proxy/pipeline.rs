@@ -9,9 +9,10 @@ use tower::ServiceExt;
 
 use super::exchange::{Exchange, Logged};
 use super::refusal::{self, Stop};
-use super::{AGENT_API_HOST, Session, headers, to_github, to_host};
+use super::{Session, headers, to_github, to_host};
 use crate::config::HostPort;
-use crate::policy::{Access, Action, Agent, Denial, Reason};
+use crate::policy::{Access, Action, Agent, Denial};
+use crate::resolve::{Bound, Call};
 use crate::upstream::Body;
 
 pub async fn handle(session: Arc<Session>, request: Request<Body>) -> Response<Logged> {
@@ -42,23 +43,16 @@ async fn serve(exchange: &mut Exchange, head: Parts, body: &mut Body) -> Result<
     let target = session.target()?;
     headers::check_size(&head.headers)?;
     check_one_destination(&session, target, &head)?;
-    if target.host == AGENT_API_HOST {
-        return Box::pin(call_agent_api(exchange, agent, Request::from_parts(head, std::mem::take(body))))
-            .await;
-    }
     let uri = exchange.uri.clone();
-    let call = match live.api.host.locate(&target.host, uri.path()) {
-        Some(_) if !session.is_tls || target.port != 443 => {
-            return Err(Denial::new(
-                Reason::HostNotAllowed,
-                "GitHub's hosts are served only over HTTPS, on port 443",
-            )
-            .into());
+    let call = match live.api.host.bound(&target.host, target.port, session.is_tls, uri.path())? {
+        Bound::AgentApi => {
+            let request = Request::from_parts(head, std::mem::take(body));
+            return Box::pin(call_agent_api(exchange, agent, request)).await;
         }
-        Some((site, path)) => {
-            Some(crate::resolve::Call::new(site, &head.method, path, uri.query()).map(|call| (site, call)))
+        Bound::GitHub(site, path) => {
+            Some(Call::new(site, &head.method, path, uri.query()).map(|call| (site, call)))
         }
-        None => None,
+        Bound::Elsewhere => None,
     };
     match call {
         Some(Ok((site, call))) => to_github::serve(exchange, identity, site, call, head, body).await,

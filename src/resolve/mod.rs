@@ -25,7 +25,7 @@ use http::Method;
 pub use facts::{Facts, Object, Question};
 pub use findings::Context;
 pub use secrets::SecretScanner;
-pub use site::{GitHubHost, Site};
+pub use site::{Bound, GitHubHost, Site};
 
 use crate::policy::{Access, Action, Denial, Destination, Permit, Reason};
 use findings::Findings;

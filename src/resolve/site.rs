@@ -2,6 +2,9 @@
 
 use serde::Serialize;
 
+use super::AGENT_API_HOST;
+use crate::policy::{Denial, Reason};
+
 /// Domains that are GitHub's on any deployment. `hosts` cannot open them.
 const GITHUB_DOMAINS: [&str; 5] =
     ["github.com", "githubusercontent.com", "githubcopilot.com", "ghe.com", "github.dev"];
@@ -21,6 +24,14 @@ pub enum Site {
     Copilot,
     /// GitHub's, and reachable only at a signed URL, if at all.
     Closed,
+}
+
+/// Where a request is bound for.
+pub enum Bound<'p> {
+    AgentApi,
+    /// With the path as that service sees it.
+    GitHub(Site, &'p str),
+    Elsewhere,
 }
 
 impl Default for GitHubHost {
@@ -59,6 +70,18 @@ impl GitHubHost {
     /// Any host of GitHub's, on this deployment or another.
     pub fn owns(&self, host: &str) -> bool {
         self.locate(host, "/").is_some()
+    }
+
+    pub fn bound<'p>(&self, host: &str, port: u16, is_tls: bool, path: &'p str) -> Result<Bound<'p>, Denial> {
+        match self.locate(host, path) {
+            _ if host == AGENT_API_HOST => Ok(Bound::AgentApi),
+            None => Ok(Bound::Elsewhere),
+            Some((site, path)) if is_tls && port == 443 => Ok(Bound::GitHub(site, path)),
+            Some(_) => Err(Denial::new(
+                Reason::HostNotAllowed,
+                "GitHub's hosts are served only over HTTPS, on port 443",
+            )),
+        }
     }
 
     /// The service, and the path as that service sees it. Nothing, if the host is not GitHub's.

@@ -45,6 +45,14 @@ fn a_mistyped_request_does_not_pass_for_a_denial() {
 }
 
 #[test]
+fn github_without_tls_or_on_another_port_is_denied_as_by_the_proxy() {
+    for url in ["http://api.github.com", "https://api.github.com:8443"] {
+        one(&format!("request: 'GET {url}/repos/acme/widgets', expect: host-not-allowed"))
+            .assert_says(0, &[]);
+    }
+}
+
+#[test]
 fn node_ids_are_given_or_describe_themselves() {
     let close = |facts: &str, id: &str, expect: &str| {
         let request =
