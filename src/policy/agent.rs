@@ -55,16 +55,18 @@ impl Agent {
 
     /// These rights with the actions of `granted` added, and its repositories readable.
     pub fn widened<'a>(self: &Arc<Self>, granted: impl IntoIterator<Item = &'a Access>) -> Arc<Self> {
-        let mut agent = self.clone();
+        let (mut actions, mut unreadable) = (self.actions, Vec::new());
         for access in granted {
-            let agent = Arc::make_mut(&mut agent);
-            agent.actions = agent.actions.with(access.action);
-            if let Some(repo) = access.repo.as_ref().filter(|repo| !agent.can_read(repo)) {
-                agent.read_repos = Patterns::granting(
-                    agent.read_repos.listed().iter().cloned().chain([Pattern::from(repo)]),
-                );
-            }
+            actions = actions.with(access.action);
+            unreadable.extend(access.repo.iter().filter(|repo| !self.can_read(repo)).map(Pattern::from));
         }
-        agent
+        if actions == self.actions && unreadable.is_empty() {
+            return self.clone();
+        }
+        let mut agent = Self { actions, ..Self::clone(self) };
+        if !unreadable.is_empty() {
+            agent.read_repos = Patterns::granting(self.read_repos.listed().iter().cloned().chain(unreadable));
+        }
+        Arc::new(agent)
     }
 }
