@@ -1,16 +1,32 @@
 //! Strangers' text, made safe to show.
 
+use std::borrow::Cow;
+
 /// Escapes what a terminal would act on: control characters and changes of writing direction.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if acts(c) {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);
         }
     }
     shown
+}
+
+/// JSON lets some of those through. As `\u` escapes they mean the same.
+pub fn printable_json(json: &str) -> Cow<'_, str> {
+    let is_let_through = |c: char| c > '~' && acts(c);
+    if !json.contains(is_let_through) {
+        return json.into();
+    }
+    let shown = |c| if is_let_through(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    json.chars().map(shown).collect()
+}
+
+fn acts(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// At most `limit` bytes from the start, ending on a whole character.

@@ -53,6 +53,18 @@ fn a_plan_is_reviewed_from_the_command_line() {
 }
 
 #[test]
+fn json_and_yaml_hold_nothing_that_a_terminal_acts_on() {
+    let (rig, title) = (Rig::start(BINARY, json!({})), "Up\u{9b}2J\u{202e}down");
+    run(&rig, "epic create acme/widgets#1").assert_ok();
+    run(&rig, &format!("epic add 1 odd --title {title}")).assert_ok();
+    for command in ["epic show 1 --json", "epic plan 1", "epic plan 1 --json"] {
+        let printed = run(&rig, command).assert_ok().output;
+        assert!(!printed.contains(['\u{9b}', '\u{202e}']), "{command}");
+        assert!(each(&serde_yaml::from_str::<Value>(&printed).unwrap()["tasks"], "title").ends_with(title));
+    }
+}
+
+#[test]
 fn a_command_says_what_it_lacks() {
     let mut rig = Rig::start(BINARY, json!({}));
     Ran::of(rig.command(&["status"]).env("REPOGATE_ADMIN_TOKEN", "wrong")).assert_fails_saying(&["401"]);

@@ -11,7 +11,7 @@ use tabwriter::TabWriter;
 
 use super::{Entry, Record, Summary};
 use crate::policy::Access;
-use crate::text::printable;
+use crate::text::printable_json;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -104,16 +104,8 @@ fn aligned(mut rows: impl Iterator<Item = String>, out: &mut impl Write) -> io::
     out.flush()
 }
 
-/// JSON lets through characters that a terminal acts on. As `\u` escapes they mean the same.
 fn json_line(json: &str, out: &mut impl Write) -> io::Result<()> {
-    let acts = |c: char| c > '~' && printable(c.encode_utf8(&mut [0; 4])).starts_with('\\');
-    for part in json.split_inclusive(acts) {
-        match part.chars().next_back().filter(|last| acts(*last)) {
-            Some(last) => write!(out, "{}\\u{:04x}", part.trim_end_matches(last), u32::from(last))?,
-            None => out.write_all(part.as_bytes())?,
-        }
-    }
-    out.write_all(b"\n")
+    writeln!(out, "{}", printable_json(json))
 }
 
 /// What was refused, or else the first write, or else the first access.

@@ -18,7 +18,7 @@ use super::table::Table;
 use crate::admin::URL_FILE;
 use crate::config::{Config, read_text};
 use crate::governor::web;
-use crate::text::printable;
+use crate::text::{printable, printable_json};
 
 /// The event stream sends a keep-alive well within this.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -142,16 +142,18 @@ impl Client {
     /// Prints `answer` as JSON if that was asked for, or else as `draw` lays it out.
     pub fn print(&self, answer: &Value, draw: impl FnOnce(&mut Table, &Value)) -> anyhow::Result<()> {
         if self.json {
-            return Ok(writeln!(std::io::stdout(), "{answer:#}")?);
+            return Ok(writeln!(std::io::stdout(), "{}", printable_json(&format!("{answer:#}")))?);
         }
         let mut table = Table::default();
         draw(&mut table, answer);
         Ok(table.print()?)
     }
 
-    /// For what people edit: YAML, unless JSON was asked for.
+    /// For what people edit: YAML, unless JSON was asked for, or only JSON's escapes make it safe to show.
     pub fn print_document(&self, answer: &Value) -> anyhow::Result<()> {
-        let text = if self.json { format!("{answer:#}\n") } else { serde_yaml::to_string(answer)? };
+        let json = format!("{answer:#}\n");
+        let safe = printable_json(&json);
+        let text = if self.json || safe != json { safe } else { serde_yaml::to_string(answer)?.into() };
         Ok(std::io::stdout().write_all(text.as_bytes())?)
     }
 

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::client::{Client, Connection};
 use crate::plans::EpicId;
+use crate::text::printable_json;
 
 #[derive(clap::Args)]
 pub struct Events {
@@ -61,7 +62,7 @@ pub fn events(events: &Events) -> anyhow::Result<()> {
         return client.print(&all.into(), |table, all| table.rows(all, &columns));
     }
     client.follow(client.url(&["events", "stream"], &query), |event| match client.json {
-        true => Ok(writeln!(std::io::stdout(), "{event}")?),
+        true => Ok(writeln!(std::io::stdout(), "{}", printable_json(&event.to_string()))?),
         false => client.print(&event, |table, event| table.row(event, &columns)),
     })
 }

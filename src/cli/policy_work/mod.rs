@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use crate::audit::Reader;
 use crate::config::Config;
-use crate::text::printable;
+use crate::text::{printable, printable_json};
 
 const DEFAULT_CONFIG: &str = "repogate.yaml";
 
@@ -56,7 +56,7 @@ impl Report {
         let mut out = tabwriter::TabWriter::new(std::io::stdout().lock());
         let line = |row: &Vec<String>| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>().join("\t");
         let text = if as_json {
-            format!("{:#}", self.json)
+            printable_json(&format!("{:#}", self.json)).into_owned()
         } else {
             self.rows.iter().map(line).collect::<Vec<_>>().join("\n")
         };
