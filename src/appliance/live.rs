@@ -63,6 +63,7 @@ impl Live {
         for (key, source) in config.secret_sources() {
             secrets.insert(key.clone(), config.secret(source).context(key)?);
         }
+        crate::config::check_logins(&secrets, Some(admin_token))?;
         let token = |key: &str| {
             secrets
                 .get(key)

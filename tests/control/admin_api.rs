@@ -105,15 +105,6 @@ fn a_review_edits_the_plan_and_each_step_names_who_took_it() {
 }
 
 #[test]
-fn a_token_that_an_agent_also_holds_is_no_token() {
-    let plane = Plane::start(&[]);
-    plane.reload(
-        json!({"admin": {"tokens": {"shared": {"secret": {"file": "worker.secret"}, "role": "admin"}}}}),
-    );
-    assert_eq!(with_token(&plane, &secret_of("worker"), "GET", "/v1/whoami", Value::Null).status, 401);
-}
-
-#[test]
 fn bad_input_is_refused_with_its_cause_and_changes_nothing() {
     let plane = Plane::start(&[]);
     let before = plane.get(&plane.approved("a"));

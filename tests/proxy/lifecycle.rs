@@ -122,3 +122,13 @@ fn a_reload_reaches_signed_urls_and_bodies_that_are_still_arriving() {
     drop(sender);
     assert_eq!(posting.join().unwrap(), 403);
 }
+
+#[test]
+fn a_reload_is_refused_if_an_admin_token_would_share_its_secret() {
+    let rig = rig();
+    for (file, other) in [("read.secret", "agents.read.secret"), ("state/admin.token", "admin.token and")] {
+        rig.configure(json!({"admin": {"tokens": {"ann": {"secret": {"file": file}}}}}));
+        let refused = rig.admin("POST", "/v1/reload", json!(null));
+        assert!(refused.status >= 400 && refused.text().contains(other), "{refused:?}");
+    }
+}
