@@ -52,12 +52,18 @@ fn is_name_byte(byte: u8) -> bool {
 fn bare_name(typed: &str) -> String {
     let typed = typed.trim().to_lowercase();
     let path = match (typed.split_once("://"), typed.split_once(':')) {
-        (Some((_, rest)), _) => rest.split_once('/').unwrap_or_default().1,
+        (Some((_, rest)), _) => page(rest),
         (None, Some((_, path))) => path,
-        (None, None) => typed.strip_prefix("github.com/").unwrap_or(&typed),
+        (None, None) if typed.trim_start_matches("www.").starts_with("github.com/") => page(&typed),
+        (None, None) => &typed,
     };
     let path = path.trim_matches('/');
     path.strip_suffix(".git").unwrap_or(path).to_owned()
+}
+
+/// What follows the host, without the `?tab=` or `#readme` that a browser adds.
+fn page(url: &str) -> &str {
+    url.split_once('/').and_then(|(_, path)| path.split(['?', '#']).next()).unwrap_or_default()
 }
 
 /// For names that people type: in any case, with `.git`, or as a URL.
@@ -105,6 +111,8 @@ mod tests {
             "acme/widgets.git",
             "github.com/acme/widgets",
             "https://github.com/acme/widgets/",
+            "https://github.com/acme/widgets?tab=readme-ov-file#usage",
+            "www.github.com/acme/widgets#readme",
             "git@github.com:acme/widgets.git",
             "ssh://git@ghe.example.com/acme/widgets.git",
         ] {
