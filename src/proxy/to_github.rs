@@ -1,5 +1,7 @@
 //! A request to GitHub: resolve, look up, decide, record, forward, screen.
 
+use std::time::Duration;
+
 use futures_util::FutureExt;
 use http::request::Parts;
 use http::{HeaderValue, Response, header};
@@ -11,7 +13,7 @@ use crate::appliance::Identity;
 use crate::github::{Asker, Authorization};
 use crate::inspect;
 use crate::policy::{Action, Permit};
-use crate::resolve::{Call, Context, Facts, Intake, Screen, Site};
+use crate::resolve::{Call, Context, Facts, Intake, Question, Screen, Site};
 use crate::upstream::Body;
 
 pub async fn serve(
@@ -53,6 +55,9 @@ pub async fn serve(
         screen => screen,
     };
     drop(call);
+    if matches!(screen, Screen::PushAdvertisement) {
+        look_up_for_the_push(exchange, identity.clone());
+    }
     answer::prepare(&screen, &mut head.headers);
     let response = forward(exchange, &permit, &identity, site, head, std::mem::take(body)).await?;
     answer::screen(exchange, &identity.agent, screen, response).await
@@ -77,6 +82,18 @@ async fn resolve(exchange: &mut Exchange, identity: &Identity, call: &Call<'_>) 
         let asker = Asker { agent: &agent, api: &exchange.live.api, credential: &identity.credential };
         exchange.session.proxy.appliance.look_ups.answer(asker, questions, &mut facts).boxed().await?;
     }
+}
+
+/// git asks for the refs just before it pushes, so the push's look-up can run meanwhile. If this fails, the push asks again.
+fn look_up_for_the_push(exchange: &Exchange, identity: Identity) {
+    const PATIENCE: Duration = Duration::from_secs(20);
+    let (appliance, api) = (exchange.session.proxy.appliance.clone(), exchange.live.api.clone());
+    let questions =
+        exchange.accesses.iter().filter_map(|access| access.repo.clone()).map(Question::Repository).collect();
+    tokio::spawn(tokio::time::timeout(PATIENCE, async move {
+        let asker = Asker { agent: &identity.agent, api: &api, credential: &identity.credential };
+        appliance.look_ups.answer(asker, questions, &mut Facts::default()).await
+    }));
 }
 
 async fn forward(

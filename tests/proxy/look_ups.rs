@@ -160,3 +160,17 @@ fn a_repository_that_is_closed_or_blocked_is_as_unknown_as_a_missing_one() {
             .assert_denied("repo-unresolved");
     }
 }
+
+#[test]
+fn a_pushs_look_up_starts_when_git_asks_for_the_refs() {
+    let rig = rig();
+    let advertise = |agent, repo| {
+        rig.agent(agent).get(&format!("github.com/{repo}.git/info/refs?service=git-receive-pack"))
+    };
+    let look_ups = || rig.github.own_calls().iter().filter(|call| call.path() == "/graphql").count();
+    advertise("prs", "acme/secrets").assert_denied("repo-not-allowed");
+    advertise("prs", "acme/widgets").assert_ok();
+    crate::support::eventually("the look-up", || (look_ups() > 0).then_some(()));
+    rig.agent("prs").send(request("push acme/widgets refs/heads/main")).assert_denied("branch-protected");
+    assert_eq!(look_ups(), 1);
+}
