@@ -7,7 +7,8 @@ use super::world::{READABLE, agent};
 
 /// What passes is JSON, names no other repository, and is untouched by a second screening.
 pub fn check(input: &[u8]) -> Option<()> {
-    let _ = (screen::rest(input, agent()), screen::identity(input), screen::lfs_batch(input));
+    let _ =
+        (screen::rest(input, agent()), screen::identity(input), screen::lfs_batch(input, Default::default()));
     let answer: Value = serde_json::from_slice(input)
         .ok()
         .filter(|answer: &Value| answer.is_object() || answer.is_array())?;

@@ -99,7 +99,7 @@ fn edit(
         Screen::PushAdvertisement => Ok(Screened { body: push::forbid_thin_packs(plain), removed: 0 }),
         Screen::Identity => screen::identity(plain),
         Screen::GraphQl(analysis) => screen::graphql(plain, analysis, agent),
-        Screen::LfsBatch => screen::lfs_batch(plain).map(|(screened, links)| {
+        Screen::LfsBatch => screen::lfs_batch(plain, jiff::Timestamp::now()).map(|(screened, links)| {
             exchange.session.proxy.signed_urls.open(exchange, agent, links);
             screened
         }),

@@ -18,8 +18,6 @@ use crate::screen::LfsLink;
 
 /// As long as GitHub's own archive links last.
 const REDIRECT_LIFE_S: u64 = 300;
-/// Also for an LFS link that names no end: git-lfs does not renew one that it believes valid.
-const LONGEST_LIFE_S: u64 = 3600;
 const MAX_LINKS: usize = 20_000;
 
 pub struct Link {
@@ -48,12 +46,8 @@ impl Default for SignedUrls {
 
 impl SignedUrls {
     pub fn open_redirect(&self, exchange: &Exchange, agent: &Agent, url: &str) {
-        let link = LfsLink {
-            method: Method::GET,
-            url: url.into(),
-            headers: Vec::new(),
-            seconds: Some(REDIRECT_LIFE_S),
-        };
+        let link =
+            LfsLink { method: Method::GET, url: url.into(), headers: Vec::new(), seconds: REDIRECT_LIFE_S };
         self.open(exchange, agent, vec![link]);
     }
 
@@ -62,7 +56,7 @@ impl SignedUrls {
         for LfsLink { method, url, headers, seconds } in links {
             let written = (exchange.accesses.clone(), url, headers);
             let Some((link, target)) = Link::read(&written) else { continue };
-            let life = Duration::from_secs(seconds.unwrap_or(LONGEST_LIFE_S).min(LONGEST_LIFE_S));
+            let life = Duration::from_secs(seconds);
             let (host, expiry) = (host_key(agent, &target), Instant::now() + life);
             let key = link_key(&host, &method, &link.uri);
             if ledger.is_some()
