@@ -121,20 +121,24 @@ async fn intercept(session: Arc<Session>, upgrade: OnUpgrade) -> Result<(), BoxE
     if first != Some(TLS_HANDSHAKE_RECORD) {
         return Box::pin(serve_http1(session, stream)).await;
     }
-    let host = session.target().map_err(|_| "no target")?.bare_host().to_owned();
-    let serves_git = session.proxy.appliance.live.load().api.host.name() == host;
-    let acceptor = TlsAcceptor::from(session.proxy.authority.server_config(&host, serves_git)?);
-    let stream = Box::pin(tokio::time::timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream))).await??;
-    let asked_for = stream.get_ref().1.server_name();
-    session.is_tls = true;
-    session.names_another_server =
-        asked_for.is_some_and(|name| !name.trim_end_matches('.').eq_ignore_ascii_case(&host));
-    let stream = Tls::new(stream);
+    let stream = Box::pin(handshake(&mut session, stream)).await?;
     if stream.speaks_http2() {
         Box::pin(serve_http2(session, stream)).await
     } else {
         Box::pin(serve_http1(session, stream)).await
     }
+}
+
+async fn handshake(session: &mut Session, stream: Socket) -> Result<Tls, BoxError> {
+    let host = session.target().map_err(|_| "no target")?.bare_host().to_owned();
+    let serves_git = session.proxy.appliance.live.load().api.host.name() == host;
+    let acceptor = TlsAcceptor::from(session.proxy.authority.server_config(&host, serves_git)?);
+    let stream = tokio::time::timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream)).await??;
+    let asked_for = stream.get_ref().1.server_name();
+    session.is_tls = true;
+    session.names_another_server =
+        asked_for.is_some_and(|name| !name.trim_end_matches('.').eq_ignore_ascii_case(&host));
+    Ok(Tls::new(stream))
 }
 
 /// Boxed, since hyper moves a request's future about, and keeps room for one on each idle connection.

@@ -39,7 +39,8 @@ impl<'r> Target<'r> {
         }
         let is_rooted = path.is_empty() || raw.starts_with('/');
         // Some servers drop a segment's `;parameters` before they resolve dots.
-        if !is_rooted || path.split('/').skip(1).any(|s| matches!(s, "" | "." | "..") || s.starts_with("..;"))
+        if !is_rooted
+            || parts(&path).skip(1).any(|s| matches!(s, b"" | b"." | b".." | [b'.', b'.', b';', ..]))
         {
             return Err(Denial::malformed("the path has an empty or dot segment"));
         }
@@ -57,7 +58,7 @@ impl<'r> Target<'r> {
 
     /// Places in [`Target::path`], cut at every slash.
     pub fn segments(&self) -> Segments {
-        ranges(self.path.split('/').map(str::len))
+        ranges(parts(&self.path).map(<[u8]>::len))
     }
 
     /// The other reading, in which `%2F` stays inside its segment, if that differs.
@@ -80,6 +81,11 @@ impl<'r> Target<'r> {
             None => Ok(()),
         }
     }
+}
+
+/// `str::split` takes several times as long over parts this short.
+fn parts(path: &str) -> impl Iterator<Item = &[u8]> {
+    path.as_bytes().split(|byte| *byte == b'/')
 }
 
 fn ranges(lengths: impl Iterator<Item = usize>) -> Segments {

@@ -22,15 +22,16 @@ pub fn crypto() -> Arc<CryptoProvider> {
 
 /// A stream whose handshake is done.
 pub struct Tls {
-    stream: TlsStream<Socket>,
+    /// Boxed, since every future and connection around it is copied as it moves.
+    stream: Box<TlsStream<Socket>>,
     /// The peer has closed, and nothing has been written since.
     is_deserted: bool,
 }
 
 impl Tls {
     pub fn new(stream: impl Into<TlsStream<Socket>>) -> Self {
-        let mut stream = stream.into();
-        match &mut stream {
+        let mut stream = Box::new(stream.into());
+        match &mut *stream {
             TlsStream::Client(stream) => stream.get_mut().1.set_buffer_limit(Some(SEND_BYTES)),
             TlsStream::Server(stream) => stream.get_mut().1.set_buffer_limit(Some(SEND_BYTES)),
         }
