@@ -1,6 +1,6 @@
 //! Intent analysis: a request becomes phrases, each asking for one thing.
 
-use super::words::{Word, has_meaning, is_filler, words};
+use super::words::{Word, has_meaning, is_filler, is_in_word, words};
 
 /// A phrase longer than this is cut, and goes on as another.
 const MAX_PHRASE_WORDS: usize = 64;
@@ -31,8 +31,7 @@ pub fn split(intent: &str, at_sentences: bool) -> Vec<(Separator, Phrase)> {
     let mut pieces: Vec<(Separator, Phrase)> = Vec::new();
     let mut pending = Some(Separator::Stop);
     for token in tokens(intent) {
-        let bare =
-            token.trim_matches(|c: char| !c.is_alphanumeric() && !matches!(c, '+' | '#')).to_lowercase();
+        let bare = token.trim_matches(|c: char| !is_in_word(c) && !matches!(c, '+' | '#')).to_lowercase();
         match bare.as_str() {
             "and" | "or" | "and/or" => pending = pending.max(Some(Separator::Conjunction)),
             "then" => pending = Some(Separator::Then),

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use compact_str::CompactString;
 use foldhash::HashSet;
 use rust_stemmers::{Algorithm, Stemmer};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 pub type Word = CompactString;
 type WordList = LazyLock<HashSet<&'static str>>;
@@ -39,7 +41,8 @@ static LIGHT_STEMS: LazyLock<HashSet<Word>> = LazyLock::new(|| {
         explain feel figure find get give go good great handle help idea important improve keep kind know
         launch less like look main make month need new one people plan prepare produce provide put recommend
         reduce run say see set show small start sure take tell thing think three today try two use useful
-        want way week work write year"
+        want way week work write year
+        four five six seven eight nine ten twelve twenty thirty fifty dozen hundred thousand"
         .split_whitespace()
         .map(stem)
         .collect()
@@ -74,14 +77,19 @@ fn list(words: &'static str) -> HashSet<&'static str> {
 
 /// The whole words of `text` in lower case. "C++", "M&A" and "don't" are one word each; "team's" is "team".
 pub fn words(text: &str) -> impl Iterator<Item = Word> {
-    text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '\'' | '’' | '&' | '+' | '#')).flat_map(|run| {
+    text.split(|c: char| !is_in_word(c) && !matches!(c, '\'' | '’' | '&' | '+' | '#')).flat_map(|run| {
         let is_language = run.ends_with("++") || (run.len() == 2 && run.ends_with('#'));
         run.split(move |c| !is_language && matches!(c, '+' | '#')).filter_map(|word| {
             let word = word.strip_suffix("'s").or_else(|| word.strip_suffix("’s")).unwrap_or(word);
             let letters = word.chars().filter(|c| !matches!(c, '\'' | '’' | '&'));
-            word.contains(char::is_alphanumeric).then(|| letters.flat_map(char::to_lowercase).collect())
+            word.contains(char::is_alphanumeric).then(|| letters.flat_map(char::to_lowercase).nfc().collect())
         })
     })
+}
+
+/// An accent may be saved apart from its letter.
+pub fn is_in_word(c: char) -> bool {
+    c.is_alphanumeric() || is_combining_mark(c)
 }
 
 pub fn is_filler(word: &str) -> bool {
@@ -139,6 +147,11 @@ mod tests {
     fn words_are_whole_and_lower_case() {
         let found: Vec<_> = words("The team’s C++/C# M&A-plan: don't read+write #12 & Étude").collect();
         assert_eq!(found, ["the", "team", "c++", "c#", "ma", "plan", "dont", "read", "write", "12", "étude"]);
+    }
+
+    #[test]
+    fn an_accent_saved_apart_gives_the_same_word() {
+        assert_eq!(words("Re\u{301}sume\u{301}").collect::<Vec<_>>(), ["résumé"]);
     }
 
     #[test]

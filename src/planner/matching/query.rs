@@ -180,9 +180,9 @@ pub fn belong_together(left: &Phrase, separator: Separator, right: &Phrase, inde
         let in_one_name = index.postings(Key::Pair(last, first)).iter().any(|p| p.field == Field::Name);
         return in_one_name || !(is_name(last) || is_name(first));
     }
-    // "a fair and consistent process": no verb or article starts a second request.
+    // "a fair and consistent process", "compare new and old prices": no verb or article starts a second request.
     if let ([.., article, _], [first, _, ..]) = (&left.words[..], &right.words[..])
-        && matches!(article.as_str(), "a" | "an")
+        && (matches!(article.as_str(), "a" | "an") || is_light(&stem(last_word)))
         && !last.is_some_and(is_name)
         && right.words.iter().take(2).all(|word| has_meaning(word))
         && !is_light(&stem(first))
