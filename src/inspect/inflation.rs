@@ -1,9 +1,11 @@
 //! Adds up the sizes that a pack's objects state, so that a bomb is refused before git hashes any of it.
-//! git holds each object to its stated size. See gitformat-pack(5).
+//! git holds each object to its stated size. gitoxide reads the headers.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
 use flate2::{Decompress, FlushDecompress, Status};
+use gix_pack::data::entry::Header;
+use gix_pack::data::{Entry, header};
 
 use super::Error;
 use crate::policy::Denial;
@@ -16,9 +18,7 @@ const LARGE_PACK_BYTES: u64 = 32 << 20;
 const BUFFER_BYTES: usize = 32 << 10;
 /// Two sizes of at most ten bytes each.
 const DELTA_HEAD_BYTES: usize = 20;
-const BLOB: u8 = 3;
-const OFFSET_DELTA: u8 = 6;
-const REF_DELTA: u8 = 7;
+const ID_BYTES: usize = 20;
 
 /// The size of all objects, inflated and with their deltas applied. `length` is the push's own.
 pub fn measure(pack: impl Read, length: u64) -> Result<u64, Error> {
@@ -57,27 +57,19 @@ struct Walk<R> {
 
 impl<R: BufRead> Walk<R> {
     fn objects(&mut self) -> Result<(), Stop> {
-        let [b'P', b'A', b'C', b'K', _, _, _, _, count @ ..] = bytes::<12>(&mut self.pack)? else {
-            return Err(damaged().into());
-        };
-        match u32::from_be_bytes(count) {
+        match header::decode(&bytes(&mut self.pack)?).map_err(|_| damaged())?.1 {
             count @ ..=MAX_OBJECTS => (0..count).try_for_each(|_| self.object()),
             _ => Err(Stop::Over("the number of objects in the push", MAX_OBJECTS as usize)),
         }
     }
 
     fn object(&mut self) -> Result<(), Stop> {
-        let [first] = bytes(&mut self.pack)?;
-        let high = if first & 0x80 == 0 { 0 } else { number(&mut self.pack)? };
-        let (kind, size) = (first >> 4 & 7, high.saturating_mul(16) | u64::from(first & 15));
-        self.count(size, kind == BLOB && self.length >= LARGE_PACK_BYTES)?;
-        // A delta names its base first.
-        match kind {
-            OFFSET_DELTA => drop(number(&mut self.pack)?),
-            REF_DELTA => drop(bytes::<20>(&mut self.pack)?),
-            _ => return Ok(self.inflate(size).map(drop)?),
-        }
+        let Entry { header, decompressed_size: size, .. } = Entry::from_read(&mut self.pack, 0, ID_BYTES)?;
+        self.count(size, header == Header::Blob && self.length >= LARGE_PACK_BYTES)?;
         let mut head = &self.inflate(size)?[..];
+        if !header.is_delta() {
+            return Ok(());
+        }
         let (_of_base, of_result) = (number(&mut head)?, number(&mut head)?);
         self.count(of_result, false)
     }
@@ -115,7 +107,7 @@ impl<R: BufRead> Walk<R> {
     }
 }
 
-/// Seven bits to a byte, lowest first, for as long as the eighth is set.
+/// A size at the start of a delta: seven bits to a byte, lowest first, for as long as the eighth is set.
 fn number(from: &mut impl Read) -> io::Result<u64> {
     let mut number = 0;
     for shift in (0..63).step_by(7) {
