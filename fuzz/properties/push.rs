@@ -2,7 +2,7 @@
 //! input starts with a packet of its own.
 
 use http::{Method, Uri};
-use repogate::inspect::parse_log;
+use repogate::inspect::{Error, measure_pack, parse_log};
 use repogate::resolve::push::{Push, forbid_thin_packs, skip_commands};
 
 use super::choices::Choices;
@@ -49,6 +49,7 @@ pub fn check_commands(input: &[u8]) -> Option<()> {
 
 pub fn check_pack_handling(input: &[u8]) -> Option<()> {
     check_log(input);
+    check_sizes(input);
     let body = framed(input);
     check_pack_offset(&body).or(check_advertisement(&body))
 }
@@ -63,6 +64,16 @@ fn check_pack_offset(body: &[u8]) -> Option<()> {
         theirs = section(theirs)?.1;
     }
     (ours.starts_with(b"PACK") && theirs.starts_with(b"PACK")).then(|| assert_eq!(ours, theirs))
+}
+
+/// Any damage is the client's fault, and what follows a pack's objects never counts.
+fn check_sizes(objects: &[u8]) {
+    let count = objects.last().map_or(0, |byte| byte % 4);
+    let pack = [b"PACK\0\0\0\x02\0\0\0", &[count][..], objects].concat();
+    match measure_pack(&*pack, 0) {
+        Ok(total) => assert_eq!(measure_pack(&*pack.repeat(2), 0).ok(), Some(total)),
+        Err(error) => assert!(matches!(error, Error::Denied(_))),
+    }
 }
 
 /// Only the capabilities change.

@@ -20,6 +20,7 @@ use serde::Serialize;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub use history::parse as parse_log;
+pub use inflation::measure as measure_pack;
 pub use judge::LOGGED_PATHS;
 pub use relay::Origin;
 pub use spool::Spooled;
