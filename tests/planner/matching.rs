@@ -43,6 +43,8 @@ fn the_default_keeps_together_what_belongs_together() {
         ("teach health and safety rules", &["teach health safety rules"]),
         ("plan and bake bread", &["plan bake bread"]),
         ("bake a crusty and golden loaf", &["bake crusty golden loaf"]),
+        ("bake small and golden loaves", &["bake small golden loaves"]),
+        ("bake bread today and brew espresso", &["bake bread today", "brew espresso"]),
         ("bake a loaf and brew espresso", &["bake loaf", "brew espresso"]),
         ("bake a loaf and a cake", &["bake loaf", "cake"]),
         ("for the morning shift, bake bread", &["morning shift bake bread"]),
@@ -158,6 +160,14 @@ fn a_word_of_its_domain_breaks_a_tie_but_makes_no_match() {
     assert_eq!(best(&planned("cleaning; cleaning after supper", &registry)), ["a", "b"]);
     let plan = planned("candles", &registry);
     assert_eq!(plan.capability_matches[0].matches.iter().map(|m| &m.skill_id).collect::<Vec<_>>(), ["c"]);
+}
+
+#[test]
+fn a_number_is_no_part_of_the_subject() {
+    for intent in ["twelve espressos", "12 espressos"] {
+        assert_eq!(best(&planned(intent, &cafe())), best(&planned("espressos", &cafe())));
+        assert_eq!(best(&planned(intent, &cafe())).len(), 1);
+    }
 }
 
 #[test]
