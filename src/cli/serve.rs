@@ -22,9 +22,10 @@ const STOP_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(2);
 const BACKLOG: u32 = 4096;
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("policy").args(["config", "repo"]).required(true))]
 pub struct Args {
     /// The configuration file
-    #[arg(long, value_name = "FILE", conflicts_with = "OneAgent", required_unless_present = "repo")]
+    #[arg(long, value_name = "FILE", conflicts_with = "OneAgent")]
     config: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Without a file")]
     one_agent: one_agent::OneAgent,
