@@ -29,6 +29,9 @@ pub struct Access {
     pub needs_credential: bool,
 }
 
+/// The kind of secret that no path may hold.
+pub const OWN_SECRET: &str = "one of the proxy's own secrets";
+
 /// The part of a repository, or the host, that an action is applied to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use super::gate::Claim;
 use super::{
-    Access, Action, Agent, Denial, Destination, Gate, Grant, HostRule, Levers, Mode, Policy, Reach, Reason,
-    RefChange, RepoName, Subject,
+    Access, Action, Agent, Denial, Destination, Gate, Grant, HostRule, Levers, Mode, OWN_SECRET, Policy,
+    Reach, Reason, RefChange, RepoName, Subject,
 };
 
 /// Proof that a request was judged and allowed. Only [`decide`] makes one, and forwarding takes one.
@@ -119,8 +119,13 @@ impl Judge<'_> {
                 return Err(Denial::new(Reason::LabelProtected, message).by("protected_labels"));
             }
             Some(Subject::Secret(kind)) => {
+                let exemption = if kind.starts_with(OWN_SECRET) {
+                    ""
+                } else {
+                    ", or list a test fixture in `secret_exempt_paths`"
+                };
                 let message = format!(
-                    "{access} carries {kind}; take it out, from every commit if it is in one, or list a test fixture in `secret_exempt_paths`"
+                    "{access} carries {kind}; take it out, from every commit if it is in one{exemption}"
                 );
                 return Err(Denial::new(Reason::SecretInRequest, message).by("secrets"));
             }

@@ -15,7 +15,7 @@ mod repo;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use access::{Access, Destination, RefChange, Subject};
+pub use access::{Access, Destination, OWN_SECRET, RefChange, Subject};
 pub use action::{Action, ActionSet, Mode};
 pub use agent::{Agent, Reach};
 pub use budget::{Budget, Usage};

@@ -9,7 +9,7 @@ use regex_automata::MatchKind;
 use regex_automata::util::prefilter::Prefilter;
 use serde_json::Value;
 
-use crate::policy::{Pattern, Patterns};
+use crate::policy::{OWN_SECRET, Pattern, Patterns};
 
 /// A shorter secret could turn up in ordinary text.
 const SHORTEST_OWN_SECRET: usize = 12;
@@ -67,10 +67,7 @@ impl SecretScanner {
     }
 
     pub fn find_own(&self, text: &[u8]) -> Option<&'static str> {
-        self.own
-            .as_ref()
-            .filter(|own| own.find(text, (0..text.len()).into()).is_some())
-            .map(|_| "one of the proxy's own secrets")
+        self.own.as_ref().filter(|own| own.find(text, (0..text.len()).into()).is_some()).map(|_| OWN_SECRET)
     }
 
     pub fn find_shape(&self, text: &[u8]) -> Option<&'static str> {

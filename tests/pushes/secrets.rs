@@ -45,7 +45,8 @@ fn fixtures_may_hold_shapes_on_git_and_the_api_but_never_our_own_token() {
     agent.git("push origin HEAD:agent/x").assert_fails_saying(&["src/copy.txt"]);
     run(&agent, &["reset --hard origin/agent/x"]);
     agent.commit("tests/fixtures/c.txt", TOKEN);
-    agent.git("push origin HEAD:agent/x").assert_fails_saying(&["the proxy's own secrets"]);
+    let refused = agent.git("push origin HEAD:agent/x").assert_fails_saying(&["the proxy's own secrets"]);
+    assert!(!refused.output.contains("secret_exempt_paths"), "{}", refused.output);
 
     let put = |path: &str, text: &str| {
         let body = json!({"message": "m", "branch": "agent/x", "content": base64::engine::general_purpose::STANDARD.encode(text)});
