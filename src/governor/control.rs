@@ -13,13 +13,12 @@ use super::fleet::Member;
 use super::ledger::StoreLedger;
 use super::logs::Readers;
 use super::metrics::Metrics;
-use super::{Error, PerConfig, Result, levers};
+use super::mirror::{Mirror, News};
+use super::{Error, PerConfig, Result};
 use crate::appliance::Appliance;
 use crate::planner::Registry;
 use crate::plans::{Act, Epic, EpicId, Refusal, Tally};
-use crate::policy::gate::Claim;
-use crate::policy::{Gate, Levers};
-use crate::store::{Head, Link, LiveTask, Reader, SQLITE_FILE, Store};
+use crate::store::{Head, Link, Reader, SQLITE_FILE, Store, Touched};
 
 pub const PAUSED_NOTICE: &str =
     "Architect is paused — this plan won't be built until you resume the architect agent.";
@@ -41,8 +40,7 @@ pub struct Control {
     pub(super) metrics: Metrics,
     /// None on SQLite.
     pub(super) member: Option<Member>,
-    /// What the published levers are made from.
-    pub(super) levers: parking_lot::Mutex<Levers>,
+    pub(super) mirror: parking_lot::Mutex<Mirror>,
     pub(super) readers: Arc<Readers>,
     skills: PerConfig<Registry>,
 }
@@ -80,7 +78,7 @@ impl Control {
             metrics: Metrics::register(&appliance.registry)?,
             readers: Readers::new(appliance.audit.folder()),
             member,
-            levers: Default::default(),
+            mirror: Default::default(),
             appliance,
             store,
             local_url: OnceLock::new(),
@@ -165,7 +163,7 @@ impl Control {
         let asked = Instant::now();
         // With nothing new, it need not queue behind changes that wait for the store's lock.
         let version = self.store.read().await?.head().await?.version;
-        if version != self.head.borrow().version {
+        if version != self.head.borrow().version || self.shown.try_lock().is_ok_and(|shown| shown.is_none()) {
             let mut shown = self.shown.lock().await;
             let mut read = self.store.read().await?;
             let head = read.head().await?;
@@ -182,14 +180,11 @@ impl Control {
         shown: &mut Option<i64>,
     ) -> Result<()> {
         if *shown != Some(head.version) {
-            if shown.is_none() || self.head.borrow().levers != head.levers {
-                let before = self.appliance.levers().clone();
-                self.publish_stored(levers::read(read, &before, self.now()).await?);
-            }
-            let mut gate = Gate::clone(&self.appliance.gate.load());
-            gate.set_paused(read.pauses().await?.agents.into_keys());
-            gate.replace_claims(|_| true, read.held().await?.into_iter().filter_map(claim).collect());
-            self.appliance.gate.store(Arc::new(gate));
+            let touched = match shown.filter(|shown| *shown < head.version) {
+                Some(shown) => read.touched_after(shown).await?,
+                None => Touched::everything(),
+            };
+            self.publish(News::read(read, touched, self.now()).await?);
             self.head.send_replace(head);
             *shown = Some(head.version);
         }
@@ -204,10 +199,6 @@ impl Control {
         };
         outcome.inspect_err(report).ok()
     }
-}
-
-fn claim(live: LiveTask) -> Option<Claim> {
-    live.task.claim(live.place.0, &live.repo)
 }
 
 pub(super) fn no_epic(id: EpicId) -> Error {

@@ -6,7 +6,7 @@ use anyhow::Context;
 use jiff::Timestamp;
 use secrecy::SecretString;
 
-use super::{Control, Result, Step, actor};
+use super::{Control, Mirror, Result, Step, actor};
 use crate::appliance::fingerprint;
 use crate::audit::{Record, Verdict};
 use crate::plans::{Event, EventKind, Refusal, note, seconds_after};
@@ -16,7 +16,7 @@ use crate::text::clipped;
 
 const DEFAULT_TTL_S: u32 = 3600;
 const MAX_TTL_S: u32 = 7 * 86_400;
-/// Of each kind. Every change of a lever reads them all.
+/// Of each kind. Every replica keeps them all in memory.
 const MAX_PASSES: usize = 10_000;
 const SWEPT_AT_ONCE: u16 = 200;
 
@@ -74,26 +74,17 @@ impl Control {
     ) -> Result<Pass<GrantTerms>> {
         check_grantable(denial)?;
         let mut step = self.begin(giving.by).await?;
-        let (id, agent) = (denial.id, &*denial.agent);
+        let agent = &*denial.agent;
         if !step.config.policy.agents.contains_key(agent) {
             return Err(
                 Refusal::Conflict(format!("the configuration no longer has the agent {agent}")).into()
             );
         }
         let credential = Some(denial.credential.to_string()).filter(|id| !id.is_empty());
-        if let Some(id) = &credential
-            && !self.appliance.levers().minted.values().any(|it| it.id == *id && step.now < it.expires_at)
-        {
-            return Err(Refusal::Conflict(format!("the credential {id}, which was denied, has ended")).into());
-        }
-        // A repeated click or call must not turn once into twice.
-        let grants = step.change.read.passes::<GrantTerms>(step.now).await?;
-        if let Some(Pass { id: earlier, .. }) = grants.iter().find(|pass| pass.terms.denial == id) {
-            let message = format!("{earlier} already grants this denial; revoke it to grant on other terms");
-            return Err(Refusal::Conflict(message).into());
-        }
-        let terms = GrantTerms { denial: id, accesses: denial.accesses.to_vec(), credential, once };
-        let pass = step.give(agent, terms, grants.len(), &giving).await?;
+        let terms = GrantTerms { denial: denial.id, accesses: denial.accesses.to_vec(), credential, once };
+        check_still_wanted(&self.mirror.lock(), agent, &terms, step.now)?;
+        let others = self.mirror.lock().grants.count();
+        let pass = step.give(agent, terms, others, &giving).await?;
         step.commit().await.map(|()| pass)
     }
 
@@ -109,7 +100,7 @@ impl Control {
         narrowing.check(configured).map_err(Refusal::Invalid)?;
         let secret = format!("rgm_{}", random_hex::<24>()?);
         let terms = CredentialTerms { fingerprint: fingerprint(&secret), narrowing };
-        let others = self.appliance.levers().minted.len();
+        let others = self.mirror.lock().credentials.count();
         let pass = step.give(agent, terms, others, &giving).await?;
         step.commit().await.map(|()| (pass, secret.into()))
     }
@@ -198,6 +189,20 @@ fn check_grantable(record: &Record<'_>) -> std::result::Result<(), Refusal> {
         _ => "is not a denial".into(),
     };
     Err(Refusal::Invalid(format!("{0} {why}; see `repogate explain {0}`", record.id)))
+}
+
+fn check_still_wanted(mirror: &Mirror, agent: &str, terms: &GrantTerms, now: Timestamp) -> Result<()> {
+    let ended = terms.credential.as_ref().filter(|id| mirror.credentials.get(id, now).is_none());
+    // A repeated click or call must not turn once into twice.
+    let earlier = mirror.grants.of(agent, now).find(|pass| pass.terms.denial == terms.denial);
+    let why = match (ended, earlier) {
+        (Some(id), _) => format!("the credential {id}, which was denied, has ended"),
+        (_, Some(Pass { id, .. })) => {
+            format!("{id} already grants this denial; revoke it to grant on other terms")
+        }
+        (None, None) => return Ok(()),
+    };
+    Err(Refusal::Conflict(why).into())
 }
 
 fn end(now: Timestamp, ttl_s: Option<u32>) -> std::result::Result<Timestamp, Refusal> {

@@ -82,8 +82,6 @@ impl Step {
         };
         let mut event = Event { agent, repo, ..Event::new(if is_held { held } else { lifted }, self.act()) };
         event.saying(reason);
-        let paused = self.change.read.pauses().await?.agents;
-        self.gate_mut().set_paused(paused.into_keys());
         self.record(event).await
     }
 }

@@ -9,11 +9,11 @@ use serde_json::json;
 use tokio::sync::OwnedMutexGuard;
 
 use super::control::no_epic;
-use super::{Control, Result, actor, levers};
+use super::mirror::News;
+use super::{Control, Result, actor};
 use crate::audit::Record;
 use crate::config::Config;
 use crate::plans::{Act, Epic, EpicId, Event, EventKind, Refusal, Rules, seconds_after};
-use crate::policy::Gate;
 use crate::store::{Change, Head, NOTIFY, StoredEvent};
 
 /// Dropped without a commit, it changes nothing.
@@ -25,8 +25,6 @@ pub struct Step {
     by: String,
     rules: Rules,
     events: Vec<StoredEvent>,
-    /// The gate to publish, once it differs from the present one.
-    gate: Option<Gate>,
     shown: OwnedMutexGuard<Option<i64>>,
 }
 
@@ -47,7 +45,6 @@ impl Control {
             control: self.clone(),
             by: by.to_owned(),
             events: Vec::new(),
-            gate: None,
             shown,
         })
     }
@@ -100,13 +97,8 @@ impl Step {
         for event in epic.take_events() {
             self.record(event).await?;
         }
-        if before == Some(&epic) {
-            return Ok(epic);
-        }
-        self.change.save(before, &epic).await?;
-        if before.into_iter().chain([&epic]).flat_map(|epic| &epic.tasks).any(|task| task.lease.is_some()) {
-            let name = epic.id.to_string();
-            self.gate_mut().replace_claims(|claim| claim.epic == name, epic.claims());
+        if before != Some(&epic) {
+            self.change.save(before, &epic).await?;
         }
         Ok(epic)
     }
@@ -120,17 +112,13 @@ impl Step {
         Ok(())
     }
 
-    pub fn gate_mut(&mut self) -> &mut Gate {
-        self.gate.get_or_insert_with(|| Gate::clone(&self.control.appliance.gate.load()))
-    }
-
     /// Runs to its end even if the caller goes away, so that no commit is left without its gate.
     pub async fn commit(self) -> Result<()> {
         if !self.change.has_written() {
             return Ok(());
         }
         let (control, head) = (self.control.clone(), self.change.head());
-        let changes_verdicts = self.gate.is_some() || head.levers == head.version;
+        let changes_verdicts = !self.change.touched().is_nothing();
         let finished = tokio::spawn(async move {
             control.store.unless_given_up(self.finish()).await??;
             if changes_verdicts {
@@ -143,12 +131,9 @@ impl Step {
 
     /// The log comes first: it may then tell of a change that failed, but never misses one that happened.
     async fn finish(self) -> Result<()> {
-        let Self { mut change, config, control, events, gate, mut shown, now, .. } = self;
-        let (head, before) = (change.head(), control.appliance.levers().clone());
-        let levers = match head.levers == head.version {
-            true => Some(levers::read(&mut change.read, &before, now).await?),
-            false => None,
-        };
+        let Self { mut change, config, control, events, mut shown, now, .. } = self;
+        let (head, touched) = (change.head(), change.touched().clone());
+        let news = News::read(&mut change.read, touched, now).await?;
         let log = &control.appliance.audit;
         log.ready().await?;
         let logged: Vec<_> = events.iter().map(|stored| log.commit(&log_record(stored, &config))).collect();
@@ -156,12 +141,7 @@ impl Step {
         // Should the commit's outcome be unknown, the next tick reads the gate afresh.
         *shown = None;
         change.commit().await?;
-        if let Some(levers) = levers {
-            control.publish_stored(levers);
-        }
-        if let Some(gate) = gate {
-            control.appliance.gate.store(Arc::new(gate));
-        }
+        control.publish(news);
         *shown = Some(head.version);
         control.head.send_replace(head);
         for stored in &events {

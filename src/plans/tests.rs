@@ -73,6 +73,10 @@ fn ids<'a>(tasks: impl IntoIterator<Item = &'a Task>) -> String {
     tasks.into_iter().map(|task| task.spec.id.as_str()).collect::<Vec<_>>().join(" ")
 }
 
+fn claims(epic: &Epic) -> usize {
+    epic.tasks.iter().filter_map(|task| task.claim(epic.id, &epic.repo)).count()
+}
+
 fn finish(epic: &mut Epic, task: &str, act: Act<'_>) {
     epic.claim(&id(task), "worker", act).unwrap();
     epic.done(&id(task), "worker", None, act).unwrap();
@@ -121,7 +125,7 @@ fn an_edit_ends_claims_and_outdates_an_approval() {
     epic.claim(&id("a"), "worker", clock.act()).unwrap();
     let edit = TaskEdit { execution: Some(Execution::HumanRequired), ..TaskEdit::default() };
     epic.edit_task(&id("b"), edit, clock.act()).unwrap();
-    assert!(epic.claims().is_empty() && epic.ready().next().is_none());
+    assert!(claims(&epic) == 0 && epic.ready().next().is_none());
     assert!(matches!(epic.approve(read, clock.act()), Err(Refusal::Conflict(_))));
     epic.approve(read + 1, clock.act()).unwrap();
     assert_eq!(ids(epic.ready()), "a");
@@ -146,9 +150,9 @@ fn a_lease_is_renewed_up_to_its_cap() {
         epic.renew(&id("a"), "worker", clock.act()).unwrap();
     }
     epic.expire_leases(clock.after(301));
-    assert_eq!(epic.claims().len(), 1);
+    assert_eq!(claims(&epic), 1);
     epic.expire_leases(clock.after(1));
-    assert_eq!((epic.claims().len(), ids(epic.ready())), (0, "a".into()));
+    assert_eq!((claims(&epic), ids(epic.ready())), (0, "a".into()));
 }
 
 #[test]
@@ -158,7 +162,7 @@ fn a_task_with_a_pull_request_finishes_when_that_merges() {
     epic.claim(&id("a"), "worker", clock.act()).unwrap();
     epic.done(&id("a"), "worker", Some(8), clock.act()).unwrap();
     epic.expire_leases(clock.after(5 * HOUR));
-    assert_eq!((epic.claims().len(), ids(epic.ready())), (1, String::new()));
+    assert_eq!((claims(&epic), ids(epic.ready())), (1, String::new()));
     assert!(epic.done(&id("a"), "worker", None, clock.act()).is_err());
     epic.pull_ended(8, PullState::Closed, clock.act()).unwrap();
     assert_eq!(ids(epic.ready()), "a");

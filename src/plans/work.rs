@@ -44,11 +44,6 @@ impl Epic {
         })
     }
 
-    /// What the gate must know of this epic.
-    pub fn claims(&self) -> Vec<Claim> {
-        self.tasks.iter().filter_map(|task| task.claim(self.id, &self.repo)).collect()
-    }
-
     /// Refuses the holder too: two sandboxes may share one agent's name.
     pub fn claim(&mut self, id: &TaskId, agent: &str, act: Act<'_>) -> Result<(), Refusal> {
         let task = self.task(id)?;

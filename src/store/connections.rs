@@ -21,13 +21,15 @@ pub const SQLITE_FILE: &str = "store.sqlite";
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The version, the name, whether SQLite has it too, and the statements.
-const MIGRATIONS: [(i64, &str, bool, &str); 2] = [
+const MIGRATIONS: [(i64, &str, bool, &str); 3] = [
     (1, "plans", true, include_str!("migrations/0001_plans.sql")),
     (2, "fleet", false, include_str!("migrations/0002_fleet.sql")),
+    (3, "touches", true, include_str!("migrations/0003_touches.sql")),
 ];
 
-/// A commit is on disk when it returns.
-const SQLITE_SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
+/// A commit is on disk when it returns. SQLite's lock has no queue, so a writer may wait out many others.
+const SQLITE_SETTINGS: &str =
+    "PRAGMA busy_timeout = 25000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
 /// A transaction that waited for the lock reads afresh, and a replica that hangs with the lock loses it.
 const POSTGRES_SETTINGS: &str = "SET default_transaction_isolation = 'read committed'; \
     SET idle_in_transaction_session_timeout = '3s'; SET lock_timeout = '10s'";

@@ -3,9 +3,9 @@
 use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, Row, query};
 
-use super::{Head, Reader, Result, Store};
+use super::{Head, Reader, Result, Store, Touched};
 
-/// All but `head`.
+/// All but `head` and `touches`, which count the versions of one store.
 const TABLES: [&str; 8] =
     ["epics", "revisions", "events", "pauses", "passes", "agenda", "repos", "live_tasks"];
 
@@ -57,7 +57,8 @@ impl Store {
             counts.push((table, count));
         }
         // The version goes on from the target's own, so that replicas that still run see a change.
-        change.head = Head { version: change.head.version, levers: change.head.version, ..copied };
+        change.head = Head { version: change.head.version, ..copied };
+        change.touched = Touched::everything();
         change.commit().await.map(|()| counts)
     }
 
@@ -85,7 +86,7 @@ mod tests {
     async fn no_table_is_left_out() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::sqlite(&folder.path().join("store")).await.unwrap();
-        let select = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN ('head', '_sqlx_migrations')";
+        let select = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN ('head', 'touches', '_sqlx_migrations')";
         let tables: Vec<String> =
             sqlx::query_scalar(select).fetch_all(&mut *store.read().await.unwrap().0).await.unwrap();
         assert_eq!(tables, TABLES);

@@ -12,6 +12,7 @@ mod fleet;
 mod passes;
 mod pauses;
 mod tasks;
+mod touches;
 
 use arc_swap::ArcSwap;
 use secrecy::SecretString;
@@ -28,6 +29,7 @@ pub use fleet::{Fleet, KEPT_DAYS, Notice, Replica};
 pub use passes::{CredentialTerms, GrantTerms, Pass, Terms};
 pub use pauses::{Hold, Pauses};
 pub use tasks::{LiveTask, Place};
+pub use touches::Touched;
 
 use crate::plans::Tally;
 
@@ -53,8 +55,6 @@ pub struct Store {
 pub struct Head {
     /// Rises by one with each change.
     pub version: i64,
-    /// The version that last changed a pause, a grant or a credential.
-    pub levers: i64,
     pub last_event: i64,
     pub tally: Tally,
 }
@@ -67,6 +67,7 @@ pub struct Change {
     /// Sees this change's own writes.
     pub read: Reader<Transaction<'static, Any>>,
     head: Head,
+    touched: Touched,
     has_written: bool,
 }
 
@@ -83,17 +84,15 @@ impl Store {
         let mut transaction = self.connections.load_full().state.begin().await?;
         sqlx::query("UPDATE head SET version = version + 1").execute(&mut *transaction).await?;
         let mut read = Reader(transaction);
-        Ok(Change { head: read.head().await?, read, has_written: false })
+        Ok(Change { head: read.head().await?, read, touched: Touched::default(), has_written: false })
     }
 }
 
 impl<C: Link> Reader<C> {
     pub async fn head(&mut self) -> Result<Head> {
-        let (version, levers, last_event, tally): (_, _, _, String) =
-            sqlx::query_as("SELECT version, levers, last_event, tally FROM head")
-                .fetch_one(&mut *self.0)
-                .await?;
-        Ok(Head { version, levers, last_event, tally: serde_json::from_str(&tally)? })
+        let (version, last_event, tally): (_, _, String) =
+            sqlx::query_as("SELECT version, last_event, tally FROM head").fetch_one(&mut *self.0).await?;
+        Ok(Head { version, last_event, tally: serde_json::from_str(&tally)? })
     }
 }
 
@@ -103,23 +102,23 @@ impl Change {
         self.head
     }
 
+    pub fn touched(&self) -> &Touched {
+        &self.touched
+    }
+
     pub fn has_written(&self) -> bool {
         self.has_written
     }
 
     pub async fn commit(mut self) -> Result<()> {
-        let update = sqlx::query("UPDATE head SET last_event = $1, tally = $2, levers = $3");
+        let update = sqlx::query("UPDATE head SET last_event = $1, tally = $2");
         let update = update.bind(self.head.last_event).bind(serde_json::to_string(&self.head.tally)?);
-        update.bind(self.head.levers).execute(self.link()).await?;
+        update.execute(self.link()).await?;
+        self.note_touches().await?;
         if self.link().backend_name() == "PostgreSQL" {
             sqlx::query(fleet::TELL_OF_CHANGE).execute(self.link()).await?;
         }
         Ok(self.read.0.commit().await?)
-    }
-
-    fn lever_link(&mut self) -> &mut AnyConnection {
-        self.head.levers = self.head.version;
-        self.link()
     }
 
     fn link(&mut self) -> &mut AnyConnection {

@@ -48,13 +48,15 @@ impl Terms for CredentialTerms {
 }
 
 impl<C: Link> Reader<C> {
-    /// Those that still hold at `now`, by id.
+    /// Those that still hold at `now`.
     pub async fn passes<T: Terms>(&mut self, now: Timestamp) -> Result<Vec<Pass<T>>> {
         let select = query_scalar("SELECT document FROM passes WHERE kind = $1 AND expires > $2");
-        let mut passes: Vec<Pass<T>> =
-            parsed(select.bind(T::KIND).bind(now.as_millisecond()).fetch_all(&mut *self.0).await?)?;
-        passes.sort_by(|a, b| a.id.cmp(&b.id));
-        Ok(passes)
+        parsed(select.bind(T::KIND).bind(now.as_millisecond()).fetch_all(&mut *self.0).await?)
+    }
+
+    pub async fn pass<T: Terms>(&mut self, id: &str) -> Result<Option<Pass<T>>> {
+        let select = query_scalar("SELECT document FROM passes WHERE kind = $1 AND id = $2");
+        Ok(parsed(select.bind(T::KIND).bind(id).fetch_all(&mut *self.0).await?)?.pop())
     }
 
     pub async fn expired<T: Terms>(&mut self, now: Timestamp, limit: u16) -> Result<Vec<Pass<T>>> {
@@ -68,7 +70,8 @@ impl Change {
     pub async fn give<T: Terms>(&mut self, pass: &Pass<T>) -> Result<()> {
         let insert = query("INSERT INTO passes VALUES ($1, $2, $3, $4)").bind(T::KIND).bind(&pass.id);
         let insert = insert.bind(pass.expires_at.as_millisecond()).bind(serde_json::to_string(pass)?);
-        insert.execute(self.lever_link()).await?;
+        insert.execute(self.link()).await?;
+        self.touched.passes.insert((T::KIND.into(), pass.id.clone()));
         Ok(())
     }
 
@@ -77,6 +80,8 @@ impl Change {
         // PostgreSQL would fail on a NUL, which no id has.
         let delete = query_scalar("DELETE FROM passes WHERE kind = $1 AND id = $2 RETURNING document");
         let delete = delete.bind(T::KIND).bind(id.replace('\0', " "));
-        Ok(parsed(delete.fetch_all(self.lever_link()).await?)?.pop())
+        let taken: Option<Pass<T>> = parsed(delete.fetch_all(self.link()).await?)?.pop();
+        self.touched.passes.extend(taken.as_ref().map(|pass| (T::KIND.into(), pass.id.clone())));
+        Ok(taken)
     }
 }

@@ -60,6 +60,7 @@ impl Change {
             }
             None => query("DELETE FROM pauses WHERE scope = $1 AND name = $2"),
         };
-        Ok(statement.bind(scope).bind(name).execute(self.lever_link()).await?.rows_affected() > 0)
+        self.touched.pauses = true;
+        Ok(statement.bind(scope).bind(name).execute(self.link()).await?.rows_affected() > 0)
     }
 }

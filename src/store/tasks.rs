@@ -36,6 +36,11 @@ impl<C: Link> Reader<C> {
         parsed(select.fetch_all(&mut *self.0).await?)
     }
 
+    pub async fn held_in(&mut self, epic: EpicId) -> Result<Vec<LiveTask>> {
+        let select = query_scalar("SELECT document FROM live_tasks WHERE epic = $1 AND holder <> ''");
+        parsed(select.bind(epic).fetch_all(&mut *self.0).await?)
+    }
+
     pub async fn held_by(&mut self, agent: &str) -> Result<Vec<LiveTask>> {
         let select = query_scalar("SELECT document FROM live_tasks WHERE holder = $1 ORDER BY epic, place");
         parsed(select.bind(agent).fetch_all(&mut *self.0).await?)
@@ -78,11 +83,13 @@ fn list(repos: &[RepoName]) -> String {
 impl Change {
     pub(super) async fn index_tasks(&mut self, before: Option<&Epic>, epic: &Epic) -> Result<()> {
         let (old, new) = (before.map(live).unwrap_or_default(), live(epic));
-        for (place, _) in old.iter().filter(|(place, task)| new.get(place) != Some(task)) {
+        for (place, task) in old.iter().filter(|(place, task)| new.get(place) != Some(task)) {
+            self.touched.claims.extend(task.holder().map(|_| epic.id));
             let delete = query("DELETE FROM live_tasks WHERE epic = $1 AND place = $2");
             delete.bind(epic.id).bind(place).execute(self.link()).await?;
         }
         for (place, task) in new.iter().filter(|(place, task)| old.get(place) != Some(task)) {
+            self.touched.claims.extend(task.holder().map(|_| epic.id));
             let (repo, issue) = (epic.repo.clone(), epic.issue);
             let document = LiveTask { place: (epic.id, *place), repo, issue, task: (*task).clone() };
             let insert =

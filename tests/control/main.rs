@@ -12,6 +12,7 @@ mod architect;
 mod claims;
 mod commands;
 mod labels;
+mod mirror;
 mod plane;
 mod replan;
 mod settings;

@@ -1,6 +1,6 @@
 //! Agents: their rights, their claims, their budgets and the levers on them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use axum::Json;
 use axum::extract::{Path, Query};
@@ -14,10 +14,10 @@ use crate::admin::body::{Body, Reason};
 use crate::admin::paging::Limit;
 use crate::admin::problem::{Answer, Problem};
 use crate::config::control::BUILTIN;
-use crate::governor::Control;
+use crate::governor::{Control, Mirror};
 use crate::plans::Signature;
 use crate::policy::{Action, Agent, Budget, Patterns, Usage};
-use crate::store::{GrantTerms, Hold, Pass, Pauses};
+use crate::store::{Hold, Pauses};
 
 #[derive(Serialize, ToSchema)]
 pub struct AgentView {
@@ -44,12 +44,6 @@ pub struct BudgetView {
     /// `requests`, `writes` and `resets_at`, on the replica that answers.
     #[schema(value_type = Object)]
     used: Usage,
-}
-
-/// What the store has on all agents.
-struct Stored {
-    pauses: Pauses,
-    grants: Vec<Pass<GrantTerms>>,
 }
 
 /// With `defaults`, `allow` and `deny` applied.
@@ -85,12 +79,14 @@ pub struct Listing {
 #[utoipa::path(get, path = "/v1/agents", tag = "agents", operation_id = "list_agents", params(Listing),
     responses((status = OK, description = "A page", body = AgentPage)))]
 pub async fn list(control: Plane, Query(Listing { limit, cursor }): Query<Listing>) -> Answer<AgentPage> {
-    let (config, stored) = (control.appliance.config(), Stored::read(&control).await?);
-    let held = stored.pauses.agents.keys().chain(stored.pauses.quarantined.keys());
-    let architect = &config.settings.planning.architect;
-    let names: BTreeSet<_> = config.policy.agents.keys().chain(held).chain([architect]).collect();
-    let later = names.into_iter().filter(|name| Some(*name) > cursor.as_ref()).take(limit.to_fetch().into());
-    let mut agents = later.map(|name| view(&control, name, &stored)).collect();
+    let (config, pauses) = (control.appliance.config(), control.store.read().await?.pauses().await?);
+    let (after, count) = (cursor.unwrap_or_default(), limit.to_fetch().into());
+    let configured = config.policy.agents.range(after.clone()..).map(|(name, _)| name).take(count + 1);
+    let held = pauses.agents.keys().chain(pauses.quarantined.keys());
+    let names: BTreeSet<_> = configured.chain(held).chain([&config.settings.planning.architect]).collect();
+    let names: Vec<_> =
+        names.into_iter().filter(|name| **name > after).take(count).map(String::as_str).collect();
+    let mut agents = views(&control, &names, &pauses).await?;
     let next = limit.cut(&mut agents, |agent: &AgentView| agent.name.clone());
     Ok(Json(AgentPage { agents, next }))
 }
@@ -101,7 +97,7 @@ pub async fn list(control: Plane, Query(Listing { limit, cursor }): Query<Listin
 pub async fn show(control: Plane, Path(name): Path<String>) -> Answer<AgentView> {
     let agent = read(&control, &name).await?;
     if agent.rights.is_none() && !agent.paused && agent.quarantine.is_none() && name != BUILTIN {
-        return Err(Problem::new(StatusCode::NOT_FOUND, format!("there is no agent {name:?}")));
+        return Err(no_agent(&name));
     }
     Ok(agent)
 }
@@ -162,21 +158,34 @@ pub async fn unquarantine(
     read(&control, &name).await
 }
 
-impl Stored {
-    async fn read(control: &Control) -> Result<Self, Problem> {
-        let mut read = control.store.read().await?;
-        Ok(Self { pauses: read.pauses().await?, grants: read.passes(control.now()).await? })
-    }
-}
-
 async fn read(control: &Control, name: &str) -> Answer<AgentView> {
-    Ok(Json(view(control, name, &Stored::read(control).await?)))
+    let pauses = control.store.read().await?.pauses().await?;
+    views(control, &[name], &pauses).await?.pop().map(Json).ok_or_else(|| no_agent(name))
 }
 
-fn view(control: &Control, name: &str, Stored { pauses, grants }: &Stored) -> AgentView {
-    let (config, gate) = (control.appliance.config(), control.appliance.gate.load());
-    let held = gate.claims().filter(|claim| claim.lease.agent == name);
-    let (agent, levers, now) = (config.policy.agents.get(name), control.appliance.levers(), control.now());
+fn no_agent(name: &str) -> Problem {
+    Problem::new(StatusCode::NOT_FOUND, format!("there is no agent {name:?}"))
+}
+
+async fn views(control: &Control, names: &[&str], pauses: &Pauses) -> Result<Vec<AgentView>, Problem> {
+    let all = |mirror: &Mirror| {
+        let mut views: BTreeMap<_, _> =
+            names.iter().map(|name| (*name, view(control, name, pauses, mirror))).collect();
+        for claim in control.appliance.gate.load().claims() {
+            if let Some(view) = views.get_mut(claim.lease.agent.as_str()) {
+                view.claims.push(format!("{}~{}", claim.epic, claim.task));
+            }
+        }
+        views.values_mut().for_each(|view| view.claims.sort());
+        views.into_values().collect()
+    };
+    Ok(control.with_passes(all).await?)
+}
+
+/// Without its claims.
+fn view(control: &Control, name: &str, pauses: &Pauses, mirror: &Mirror) -> AgentView {
+    let (config, now) = (control.appliance.config(), control.now());
+    let agent = config.policy.agents.get(name);
     let budget = |agent: &Agent| {
         Some(BudgetView { limits: agent.budget?, used: control.appliance.usage(agent, now)? })
     };
@@ -186,10 +195,10 @@ fn view(control: &Control, name: &str, Stored { pauses, grants }: &Stored) -> Ag
         paused: pauses.agents.contains_key(name),
         pause: pauses.agents.get(name).cloned(),
         quarantine: pauses.quarantined.get(name).cloned(),
-        grants: grants.iter().filter(|grant| grant.agent == name).cloned().map(GrantView::from).collect(),
-        credentials: levers.minted.values().filter(|it| it.agent == name && now < it.expires_at).count(),
+        grants: mirror.grants.of(name, now).cloned().map(GrantView::from).collect(),
+        credentials: mirror.credentials.of(name, now).count(),
         budget: agent.and_then(|agent| budget(agent)),
-        claims: held.map(|claim| format!("{}~{}", claim.epic, claim.task)).collect(),
+        claims: Vec::new(),
         rights: agent.map(|agent| rights(agent)),
     }
 }

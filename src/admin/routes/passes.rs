@@ -12,10 +12,10 @@ use crate::admin::body::Body;
 use crate::admin::paging::Limit;
 use crate::admin::problem::{Answer, Problem};
 use crate::audit::Id;
-use crate::governor::{Control, Giving};
+use crate::governor::{Control, Giving, Mirror, Passes};
 use crate::plans::Signature;
 use crate::policy::{Access, Action, Mode, Narrowing, Pattern, RepoName, Subject};
-use crate::store::{CredentialTerms, GrantTerms, Pass, Terms};
+use crate::store::{CredentialTerms, GrantTerms, Pass};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -112,7 +112,7 @@ pub struct Listing {
 #[utoipa::path(get, path = "/v1/grants", tag = "levers", params(Listing),
     responses((status = OK, description = "A page", body = GrantPage)))]
 pub async fn list_grants(control: Plane, Query(listing): Query<Listing>) -> Answer<GrantPage> {
-    let (grants, next) = listing.page::<GrantTerms, _>(&control).await?;
+    let (grants, next) = listing.page(&control, |mirror| &mirror.grants).await?;
     Ok(Json(GrantPage { grants, next }))
 }
 
@@ -136,7 +136,7 @@ pub async fn revoke_grant(control: Plane, who: Who, id: Path<String>) -> Answer<
 #[utoipa::path(get, path = "/v1/credentials", tag = "levers", params(Listing),
     responses((status = OK, description = "A page", body = CredentialPage)))]
 pub async fn list_credentials(control: Plane, Query(listing): Query<Listing>) -> Answer<CredentialPage> {
-    let (credentials, next) = listing.page::<CredentialTerms, _>(&control).await?;
+    let (credentials, next) = listing.page(&control, |mirror| &mirror.credentials).await?;
     Ok(Json(CredentialPage { credentials, next }))
 }
 
@@ -159,15 +159,19 @@ pub async fn revoke_credential(control: Plane, who: Who, id: Path<String>) -> An
 }
 
 impl Listing {
-    async fn page<T: Terms, V: From<Pass<T>>>(
+    async fn page<T: Clone, V: From<Pass<T>>>(
         &self,
         control: &Control,
+        kind: fn(&Mirror) -> &Passes<T>,
     ) -> Result<(Vec<V>, Option<String>), Problem> {
-        let mut passes = control.store.read().await?.passes::<T>(control.now()).await?;
-        passes.retain(|pass| {
-            Some(&pass.id) > self.cursor.as_ref()
-                && self.agent.as_ref().is_none_or(|agent| agent.trim().eq_ignore_ascii_case(&pass.agent))
-        });
+        let is_wanted = |pass: &&Pass<T>| {
+            self.agent.as_ref().is_none_or(|agent| agent.trim().eq_ignore_ascii_case(&pass.agent))
+        };
+        let page = |mirror: &Mirror| -> Vec<_> {
+            let later = kind(mirror).after(self.cursor.as_deref().unwrap_or_default(), control.now());
+            later.filter(is_wanted).take(self.limit.to_fetch().into()).cloned().collect()
+        };
+        let mut passes = control.with_passes(page).await?;
         let next = self.limit.cut(&mut passes, |pass| pass.id.clone());
         Ok((passes.into_iter().map(V::from).collect(), next))
     }

@@ -117,6 +117,8 @@ impl Control {
 
     async fn listen(&self, member: &Member, fleet: Fleet) -> Result<()> {
         let mut notices = fleet.listen().await?;
+        // After a failover, the same versions may stand for other changes.
+        *self.shown.lock().await = None;
         member.store_changed.notify_one();
         member.permits.receive(&fleet, None).await?;
         // Its own announcements come back each beat, so silence means a dead connection.

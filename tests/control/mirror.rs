@@ -1,0 +1,70 @@
+//! Each process keeps a copy of the levers, and reads from the store only what has changed.
+
+use repogate::policy::Reason;
+use repogate::store::{Age, Store};
+use serde_json::{Value, json};
+
+use crate::each;
+use crate::plane::{HOUR, Plane};
+use crate::support::run;
+
+fn mint(plane: &Plane, agent: &str, ttl_s: i64) -> String {
+    plane.post("/v1/credentials", json!({"agent": agent, "ttl_s": ttl_s}))["id"].as_str().unwrap().to_owned()
+}
+
+/// As listed, having checked that the proxy would take the same.
+fn credentials(plane: &Plane) -> String {
+    let listed = each(&plane.get("/v1/credentials")["credentials"], "id");
+    let mut taken: Vec<_> =
+        plane.control.appliance.levers().minted.values().map(|it| it.id.clone()).collect();
+    taken.sort();
+    assert_eq!(taken.join(" "), listed);
+    listed
+}
+
+#[test]
+fn another_process_follows_what_was_given_taken_back_and_swept() {
+    let first = Plane::start(&[]);
+    let (kept, revoked) = (mint(&first, "worker", 3 * HOUR), mint(&first, "worker", 3 * HOUR));
+    let (epics, second) = ([first.approved("a"), first.approved("b")], first.replica());
+    first.task("worker", "a/claim").assert_ok();
+    first.task("rival", "b/claim").assert_ok();
+    let brief = mint(&first, "rival", 1);
+    first.admin("DELETE", &format!("/v1/credentials/{revoked}"), Value::Null).assert_ok();
+    assert!(credentials(&second).contains(&brief) && !credentials(&second).contains(&revoked));
+    assert_eq!([second.write("worker"), second.write("rival")], [Ok(()), Ok(())]);
+
+    first.post(&format!("{}/reject", epics[1]), Value::Null);
+    first.tick(1);
+    assert_eq!((credentials(&first), credentials(&second)), (kept.clone(), kept));
+    assert_eq!([second.write("worker"), second.write("rival")], [Ok(()), Err(Reason::PlanNotApproved)]);
+    let agent = second.get("/v1/agents/worker");
+    assert_eq!(json!([agent["credentials"], agent["claims"]]), json!([1, ["1~a"]]));
+}
+
+#[test]
+fn a_restore_under_a_running_process_takes_its_credentials_away() {
+    let plane = Plane::start(&[]);
+    mint(&plane, "worker", HOUR);
+    let (control, file) = (plane.control.clone(), plane.path("backup"));
+    run(async move {
+        let backup = Store::sqlite(&file).await.unwrap();
+        backup.fill_from(&control.store, Age::Current).await.unwrap();
+        control.store.fill_from(&backup, Age::Outdated).await.unwrap();
+    });
+    assert_eq!(credentials(&plane), "");
+}
+
+#[test]
+fn agents_come_in_pages_with_those_that_only_a_pause_names() {
+    let plane = Plane::start(&[]);
+    plane.post("/v1/agents/merge/pause", Value::Null);
+    plane.reload(json!({"agents": {"merge": null}}));
+    let (mut pages, mut cursor) = (Vec::new(), Some(String::new()));
+    while let Some(after) = cursor {
+        let page = plane.get(&format!("/v1/agents?limit=2&cursor={after}"));
+        pages.push(each(&page["agents"], "name"));
+        cursor = page["next"].as_str().map(String::from);
+    }
+    assert_eq!(pages, ["architect builtin", "issues maintain", "merge prs", "read rival", "worker"]);
+}
