@@ -7,6 +7,7 @@ mod control;
 mod entry;
 mod error;
 mod fleet;
+mod history;
 mod issues;
 mod ledger;
 pub mod logs;

@@ -33,7 +33,7 @@ impl Notifier {
         let receiver = self.0.get(control.appliance.config(), Receiver::new)?;
         let event = control.store.read().await?.events(None, id - 1, 1).await?.pop();
         let mut outcome = Ok(());
-        if let (Some(receiver), Some(stored)) = (&*receiver, event) {
+        if let (Some(receiver), Some(stored)) = (&*receiver, event.filter(|stored| stored.id == id)) {
             outcome = receiver.send(&payload(control, &stored).await?).await;
             if outcome.is_err() && control.now() < seconds_after(stored.event.at, GIVE_UP_AFTER_S) {
                 return outcome;

@@ -18,11 +18,13 @@ const TICK: Duration = Duration::from_secs(1);
 const BATCH: u16 = 200;
 /// Errands per duty and round: few enough to finish before they come up for a retry.
 const ERRANDS: u16 = 10;
+const PRUNING_INTERVAL_S: u32 = 3600;
 pub(super) const RETRY_S: u32 = 120;
 
 pub struct Governor {
     control: Arc<Control>,
-    last_stall_scan: Mutex<Option<Timestamp>>,
+    stall_scan: Periodic,
+    pruning: Periodic,
     poller: Mutex<Poller>,
     merges: MergeWatch,
     notifier: Notifier,
@@ -34,7 +36,8 @@ impl Governor {
         notifier.check(&control)?;
         Ok(Self {
             control,
-            last_stall_scan: Mutex::default(),
+            stall_scan: Periodic::default(),
+            pruning: Periodic::default(),
             poller: Mutex::default(),
             merges: MergeWatch::new(),
             notifier,
@@ -65,7 +68,7 @@ impl Governor {
         }
     }
 
-    /// Leases, grants, credentials, stalls and the architect.
+    /// Leases, grants, credentials, stalls, the architect and old history.
     pub async fn tick(&self) {
         let control = &self.control;
         control.attempt("store", control.catch_up().await);
@@ -75,6 +78,10 @@ impl Governor {
         control.attempt("credential", control.sweep::<CredentialTerms>().await);
         control.attempt("replan", self.scan_for_stalls().await);
         control.attempt("architect", control.ask_architect().await);
+        control.attempt(
+            "history",
+            self.pruning.run(control.now(), PRUNING_INTERVAL_S, control.prune_history()).await,
+        );
     }
 
     /// Labels, merges, status comments and notifications.
@@ -121,12 +128,29 @@ impl Governor {
     async fn scan_for_stalls(&self) -> Result<()> {
         let (config, now) = (self.control.appliance.config(), self.control.now());
         let replan = &config.settings.governor.replan;
-        let mut last = self.last_stall_scan.lock().await;
-        if !replan.enabled || last.is_some_and(|last| now < seconds_after(last, replan.interval_s.get())) {
+        if !replan.enabled {
             return Ok(());
         }
         let idle_since = seconds_after(now, -i64::from(replan.stall_threshold_s.get()));
-        if self.control.for_each_due(Duty::WatchStall, idle_since, Epic::replan_if_stalled).await? {
+        let scan = self.control.for_each_due(Duty::WatchStall, idle_since, Epic::replan_if_stalled);
+        self.stall_scan.run(now, replan.interval_s.get(), scan).await
+    }
+}
+
+/// When a job last finished.
+#[derive(Default)]
+struct Periodic(Mutex<Option<Timestamp>>);
+
+impl Periodic {
+    /// `job` gives whether it has finished. If not, it goes on at the next tick.
+    async fn run(
+        &self,
+        now: Timestamp,
+        interval_s: u32,
+        job: impl Future<Output = Result<bool>>,
+    ) -> Result<()> {
+        let mut last = self.0.lock().await;
+        if last.is_none_or(|last| seconds_after(last, interval_s) <= now) && job.await? {
             *last = Some(now);
         }
         Ok(())

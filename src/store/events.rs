@@ -37,4 +37,9 @@ impl Change {
         insert.execute(self.link()).await?;
         Ok(stored)
     }
+
+    pub async fn forget_events(&mut self, through: i64) -> Result<()> {
+        query("DELETE FROM events WHERE id <= $1").bind(through).execute(self.link()).await?;
+        Ok(())
+    }
 }

@@ -119,3 +119,18 @@ fn a_notification_is_signed_and_sent_again_until_it_is_taken() {
     let key = hmac::Key::new(hmac::HMAC_SHA256, Inbox::SECRET.as_bytes());
     hmac::verify(&key, &request.body, &hex::decode(signature).unwrap()).unwrap();
 }
+
+#[test]
+fn history_is_kept_as_long_as_the_log_and_plans_for_good() {
+    let plane =
+        Plane::start(&[json!({"audit": {"max_age": "2d"}, "governor": {"replan": {"enabled": false}}})]);
+    let epic = plane.approved("a");
+    plane.tick(48 * HOUR);
+    plane.task("worker", "a/claim").assert_ok();
+    assert_eq!(each(&plane.get("/v1/events")["events"], "id"), "1 2 3 4 5");
+    plane.task("worker", "a/release").assert_ok();
+    plane.tick(HOUR);
+    assert_eq!(each(&plane.get("/v1/events")["events"], "id"), "5 6");
+    assert_eq!(plane.get(&epic)["approved"]["by"], "token:admin");
+    assert_eq!(plane.get(&format!("{epic}/plan?revision=1"))["tasks"], json!([]));
+}
