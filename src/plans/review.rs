@@ -1,10 +1,13 @@
 //! What people do to a plan: write it, edit it, approve it, reject it, give it up.
 
+use std::collections::{HashMap, HashSet};
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Act, Cause, Epic, EventKind, Execution, Refusal, Request, Status, Task, TaskId, TaskSpec, graph, note,
+    Act, Cause, Epic, EventKind, Execution, Phase, Refusal, Request, Status, Task, TaskId, TaskSpec, graph,
+    note,
 };
 use crate::planner::Tier;
 use crate::policy::Pattern;
@@ -25,6 +28,9 @@ impl Epic {
     /// Replaces the unfinished tasks. A closed epic starts afresh.
     pub fn write_plan(&mut self, plan: Vec<TaskSpec>, act: Act<'_>) -> Result<(), Refusal> {
         let tasks = self.tasks_from(plan, act)?;
+        if self.status == Status::Closed {
+            (self.replans, self.rejected) = (0, None);
+        }
         self.new_revision(tasks, act);
         self.record(act, EventKind::Drafted, |event| event);
         self.record(act, EventKind::AwaitsReview, |event| event);
@@ -141,10 +147,11 @@ impl Epic {
         graph::check_count(plan.len())?;
         let earlier = if self.status == Status::Closed { &[] } else { self.tasks.as_slice() };
         let mut finished: Vec<_> = earlier.iter().filter(|task| task.is_done()).cloned().collect();
+        let by_id: HashMap<_, _> = earlier.iter().map(|task| (&task.spec.id, task)).collect();
         let mut open = Vec::new();
         for spec in plan {
             let spec = classified(spec, act)?;
-            match earlier.iter().find(|task| task.spec.id == spec.id && task.spec.title == spec.title) {
+            match by_id.get(&spec.id).filter(|task| task.spec.title == spec.title) {
                 Some(same) if same.is_done() => {}
                 same => {
                     open.push(Task { pull_request: same.and_then(|t| t.pull_request), ..Task::new(spec) })
@@ -152,9 +159,10 @@ impl Epic {
             }
         }
         // Where new work reuses a finished task's id, the finished one steps aside.
-        let kept: Vec<_> = finished.iter().map(|task| task.spec.id.clone()).collect();
+        let reused: HashSet<_> = open.iter().map(|task| task.spec.id.clone()).collect();
+        let kept: HashSet<_> = finished.iter().map(|task| task.spec.id.clone()).collect();
         let step_aside = |id: &mut TaskId| {
-            if open.iter().any(|task| task.spec.id == *id) {
+            if reused.contains(id) {
                 *id = id.with_suffix(&format!(".r{}", self.revision));
             }
         };
@@ -169,10 +177,10 @@ impl Epic {
 
     fn edit(&mut self, tasks: Vec<Task>, id: &TaskId, what: String, act: Act<'_>) -> Result<(), Refusal> {
         self.expect_open()?;
-        let was_approved = self.status == Status::Approved;
+        let was_in_review = self.phase() == Phase::Review;
         self.new_revision(graph::ordered(tasks)?, act);
         self.record(act, EventKind::Edited, |event| event.on(id).saying(what));
-        if was_approved {
+        if !was_in_review {
             self.record(act, EventKind::AwaitsReview, |event| event);
         }
         Ok(())

@@ -218,6 +218,26 @@ fn the_same_work_under_new_ids_is_the_same_plan() {
     assert_eq!(epic.phase(), Phase::Escalated);
 }
 
+#[test]
+fn a_reopened_epic_has_all_of_its_replans_again() {
+    let mut clock = Clock::new();
+    let mut epic = clock.approved("a");
+    epic.replan_if_stalled(clock.after(6 * HOUR));
+    epic.reject("no", clock.act()).unwrap();
+    epic.close("", clock.act()).unwrap();
+    assert_eq!(epic.replans, 1);
+    epic.write_plan(plan("b"), clock.act()).unwrap();
+    assert_eq!((epic.replans, epic.rejected), (0, None));
+}
+
+#[test]
+fn an_edit_that_brings_a_plan_to_review_says_so_once() {
+    let clock = Clock::new();
+    let mut epic = clock.epic(Issue::default());
+    plan("a b").into_iter().for_each(|task| epic.add_task(task, clock.act()).unwrap());
+    assert_eq!(epic.take_events().iter().filter(|event| event.kind == EventKind::AwaitsReview).count(), 1);
+}
+
 fn built_in(title: &str, body: &str) -> Vec<Task> {
     let clock = Clock::new();
     let mut epic = clock.epic(Issue { title: title.into(), body: body.into(), ..Issue::default() });
