@@ -9,6 +9,7 @@ mod support;
 mod cable;
 mod cut_off;
 mod faults;
+mod leaving;
 mod rig;
 mod sharing;
 mod store;

@@ -38,6 +38,8 @@ pub(super) struct Member {
     peers: watch::Sender<BTreeMap<String, (Replica, Instant)>>,
     store_changed: Notify,
     met_newcomer: Notify,
+    /// Held while announcing, so that no announcement follows the goodbye.
+    has_left: tokio::sync::Mutex<bool>,
     pub permits: Permits,
     pub records: Records,
 }
@@ -54,6 +56,7 @@ impl Member {
             peers: watch::Sender::default(),
             store_changed: Notify::new(),
             met_newcomer: Notify::new(),
+            has_left: false.into(),
             permits,
             records: Records::open(&appliance.config(), &fleet.id().await?)?,
         })
@@ -86,6 +89,7 @@ impl Control {
     pub async fn leave(&self) {
         let (Some(member), Some(fleet)) = (&self.member, self.store.fleet()) else { return };
         let goodbye = async {
+            *member.has_left.lock().await = true;
             fleet.lead(&member.name, Duration::ZERO).await?;
             fleet.tell(&Notice::Gone(member.name.clone())).await?;
             member.records.ship(&self.appliance, &member.name, fleet).await

@@ -35,7 +35,12 @@ impl Control {
     pub(super) async fn announce(&self, member: &Member, fleet: Fleet) -> Result<()> {
         let mut changes = self.changes();
         loop {
+            let has_left = member.has_left.lock().await;
+            if *has_left {
+                return Ok(());
+            }
             fleet.tell(&Notice::Here(self.itself())).await?;
+            drop(has_left);
             tokio::select! {
                 _ = changes.changed() => {}
                 () = member.met_newcomer.notified() => {}
