@@ -9,8 +9,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use strum::IntoEnumIterator;
 
+use super::control::locate;
 use crate::audit::{self, Checks, Exporter, Filter, Format, Head, Order, Reader};
-use crate::config::Config;
 use crate::policy::Action;
 use crate::text::{nearest, printable};
 
@@ -21,10 +21,10 @@ const RECENT: usize = 50;
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
-    /// The configuration whose `state_dir` holds the log
+    /// The configuration whose `state_dir` holds the log [default: $REPOGATE_CONFIG, repogate.yaml, or that of `serve --repo`]
     #[arg(long, short, value_name = "FILE", global = true)]
     config: Option<PathBuf>,
-    /// The state folder itself [default: ./state if it is there, or that of `serve --repo`]
+    /// The state folder itself
     #[arg(long, value_name = "DIR", global = true, conflicts_with = "config")]
     state_dir: Option<PathBuf>,
     #[arg(long, value_enum, ignore_case = true, default_value_t, global = true)]
@@ -69,11 +69,9 @@ pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     if args.json {
         args.format = Format::Json;
     }
-    let state_dir = match &args.config {
-        Some(file) => Config::load(file)?.state_dir(),
-        None => args.state_dir.clone().unwrap_or_else(super::one_agent::nearest_state_dir),
-    };
-    let folder = state_dir.join("audit");
+    let config =
+        if args.state_dir.is_some() { None } else { locate::any_config(args.config.as_deref(), None)? };
+    let folder = locate::state_dir(args.state_dir.as_deref(), config.as_ref()).join("audit");
     anyhow::ensure!(
         folder.try_exists()?,
         "there is no audit log in {}: give the --config or --state-dir of a proxy that has run",

@@ -68,7 +68,8 @@ fn json_and_yaml_hold_nothing_that_a_terminal_acts_on() {
 fn a_command_says_what_it_lacks() {
     let mut rig = Rig::start(BINARY, json!({}));
     Ran::of(rig.command(&["status"]).env("REPOGATE_ADMIN_TOKEN", "wrong")).assert_fails_saying(&["401"]);
-    Ran::of(rig.command(&["status"]).current_dir(rig.path("state"))).assert_fails_saying(&["--config"]);
+    Ran::of(rig.command(&["status"]).current_dir(rig.path("state")).env("XDG_STATE_HOME", rig.path("none")))
+        .assert_fails_saying(&["--config"]);
     run(&rig, "epic create acme/widgets").assert_fails_saying(&["OWNER/NAME#NUMBER"]);
     rig.process.kill();
     run(&rig, "status").assert_fails_saying(&["cannot reach the admin API"]);

@@ -10,6 +10,7 @@ mod mends;
 mod monitoring;
 mod replay;
 mod suites;
+mod without_a_file;
 
 use serde_json::Value;
 use support::Setup;

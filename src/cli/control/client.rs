@@ -14,9 +14,10 @@ use tokio::io::AsyncBufReadExt;
 use tokio::runtime::Runtime;
 use tokio_util::io::StreamReader;
 
+use super::locate;
 use super::table::Table;
 use crate::admin::URL_FILE;
-use crate::config::{Config, read_text};
+use crate::config::read_text;
 use crate::governor::web;
 use crate::text::{printable, printable_json};
 
@@ -27,9 +28,12 @@ const TOKEN_VARIABLE: &str = "REPOGATE_ADMIN_TOKEN";
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection and output")]
 pub struct Connection {
-    /// The proxy's configuration, which leads to its address and token [default: repogate.yaml, if there is one]
-    #[arg(long, global = true, value_name = "FILE", env = "REPOGATE_CONFIG")]
+    /// The proxy's configuration, which leads to its address and token [default: $REPOGATE_CONFIG, repogate.yaml, or that of `serve --repo`]
+    #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// The proxy's state folder, which leads to them too
+    #[arg(long, global = true, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
     /// The admin port
     #[arg(long, global = true, env = "REPOGATE_ADMIN_URL")]
     url: Option<Url>,
@@ -54,9 +58,8 @@ pub struct Client {
 
 impl Connection {
     pub fn open(&self) -> anyhow::Result<Client> {
-        let nearby = || Some(PathBuf::from("repogate.yaml")).filter(|file| file.exists());
-        let config = self.config.clone().or_else(nearby).map(|file| Config::load(&file)).transpose()?;
-        let state = config.as_ref().map_or_else(crate::cli::one_agent::nearest_state_dir, Config::state_dir);
+        let config = locate::any_config(self.config.as_deref(), self.state_dir.as_deref())?;
+        let state = locate::state_dir(self.state_dir.as_deref(), config.as_ref());
         let base = match &self.url {
             Some(url) => url.clone(),
             None => read_text(&state.join(URL_FILE))
@@ -116,6 +119,8 @@ impl Client {
 
     /// The items under `key`, from every page.
     pub fn list(&self, url: &Url, key: &str) -> anyhow::Result<Vec<Value>> {
+        let mut url = url.clone();
+        url.query_pairs_mut().append_pair("limit", "500");
         let (mut items, mut page_url) = (Vec::new(), url.clone());
         loop {
             let mut page = self.call(Method::GET, page_url, None)?;

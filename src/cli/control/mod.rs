@@ -3,6 +3,7 @@
 mod agent;
 pub mod client;
 mod epic;
+pub mod locate;
 mod passes;
 mod pauses;
 mod service;

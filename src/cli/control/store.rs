@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
 
+use super::locate;
 use super::table::Table;
 use crate::appliance::state_folder;
 use crate::audit::{Log, Record};
@@ -16,15 +17,9 @@ use crate::store::{Age, SQLITE_FILE, Store};
 pub struct Args {
     #[command(subcommand)]
     command: Command,
-    /// The configuration whose store it is
-    #[arg(
-        long,
-        global = true,
-        value_name = "FILE",
-        env = "REPOGATE_CONFIG",
-        default_value = "repogate.yaml"
-    )]
-    config: PathBuf,
+    /// The configuration whose store it is [default: $REPOGATE_CONFIG, repogate.yaml, or that of `serve --repo`]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
 }
 
 #[derive(clap::Subcommand)]
@@ -45,7 +40,7 @@ enum Command {
 type Counts = Vec<(&'static str, u64)>;
 
 pub fn run(Args { command, config }: Args) -> anyhow::Result<()> {
-    let config = Config::load(&config)?;
+    let config = locate::config(config.as_deref(), None)?;
     let counts = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match command {
             Command::Backup { file } => back_up(&config, &file).await,

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, bail};
 
-use super::{DEFAULT_CONFIG, Report, open_log, row};
+use super::{Report, open_log, row};
 use crate::audit::{Id, Verdict};
-use crate::config::{Config, from_yaml, read_text};
+use crate::cli::control::locate;
+use crate::config::{from_yaml, read_text};
 use crate::explain::{Circumstances, Explanation, Request, World, explain_record, explain_request};
 
 const EXAMPLES: &str = "Examples:
@@ -23,9 +24,9 @@ pub struct Args {
     /// push REPO REF..., fetch REPO
     #[arg(required = true, value_name = "ID|REQUEST")]
     words: Vec<String>,
-    /// The policy to judge by
-    #[arg(long, short, value_name = "FILE", default_value = DEFAULT_CONFIG)]
-    config: PathBuf,
+    /// The policy to judge by [default: $REPOGATE_CONFIG, repogate.yaml, or that of `serve --repo`]
+    #[arg(long, short, value_name = "FILE")]
+    config: Option<PathBuf>,
     /// The folder that holds the log [default: the configuration's `state_dir`]
     #[arg(long, value_name = "DIR", conflicts_with = "agent")]
     state_dir: Option<PathBuf>,
@@ -53,9 +54,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Report> {
-    let config = Config::load(&args.config)?;
+    let config = locate::config(args.config.as_deref(), args.state_dir.as_deref())?;
     let written = args.words.join(" ");
-    let explanation = match &args.agent {
+    let mut explanation = match &args.agent {
         Some(agent) => {
             let body = args.body.as_deref().map(given).transpose()?;
             let body =
@@ -81,6 +82,10 @@ pub fn run(args: Args) -> anyhow::Result<Report> {
             }
         }
     };
+    if locate::is_served(&config) && explanation.mend.as_ref().is_some_and(|mend| !mend.changes.is_empty()) {
+        let how = "this proxy reads no file: start it with --allow, --repo, --read-repo, --branch or --host for that";
+        explanation.caveats.push(how.into());
+    }
     Ok(Report {
         rows: rows(&explanation),
         json: serde_json::to_value(&explanation)?,

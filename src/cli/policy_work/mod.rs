@@ -12,8 +12,6 @@ use crate::audit::Reader;
 use crate::config::Config;
 use crate::text::{printable, printable_json};
 
-const DEFAULT_CONFIG: &str = "repogate.yaml";
-
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Show each step to a verdict, and the smallest change that would allow the request

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::{Report, open_log, row};
 use crate::audit::{Filter, Order};
+use crate::cli::control::locate;
 use crate::config::Config;
 use crate::explain::Replay;
 
@@ -15,7 +16,7 @@ pub struct Args {
     /// The new policy
     #[arg(long, short, value_name = "FILE")]
     config: PathBuf,
-    /// The folder that holds the log [default: the new policy's `state_dir`]
+    /// The folder that holds the log [default: the new policy's `state_dir`, or if that has no log, that of `serve --repo`]
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
     /// Exit with 1 if any decision would change
@@ -30,7 +31,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Report> {
     let config = Config::load(&args.config)?;
-    let (mut log, mut replay) = (open_log(&config, args.state_dir)?, Replay::new(&config));
+    let served = || {
+        let has_no_log = !config.state_dir().join("audit").exists();
+        locate::served_state_dir().filter(|_| has_no_log).inspect(|folder| locate::tell_of_served(folder))
+    };
+    let (mut log, mut replay) = (open_log(&config, args.state_dir.or_else(served))?, Replay::new(&config));
     log.scan(&args.filter, Order::Oldest, None, Timestamp::now(), |entry| {
         replay.add(&config, &entry.record);
         Ok(ControlFlow::Continue(()))
