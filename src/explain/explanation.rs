@@ -82,6 +82,8 @@ pub fn explain_record(
             Explanation { caveats, ..explain(config, &record.agent, request, &judge, circumstances)? }
         }
     };
+    // A grant is of the denial as it was logged.
+    explanation.grantable &= record.reason.is_some_and(Grant::can_lift);
     let (id, policy) = (record.id.to_string(), record.policy.to_string());
     explanation.logged = Some(Logged { id, time: record.time, policy, ruling: Ruling::logged(record) });
     Ok(explanation)

@@ -73,6 +73,7 @@ impl Circumstances<'_> {
     /// The rights of a minted credential, if it is still known.
     pub(super) fn minted(self, agent: &Agent, id: &str) -> Option<Arc<Agent>> {
         let Self::Live { levers, .. } = self else { return None };
+        let id = Some(id).filter(|id| !id.is_empty())?;
         let minted = levers.minted.values().find(|minted| minted.id == id)?;
         Some(Arc::new(Agent { credential: Some(minted.id.clone()), ..minted.narrowing.apply(agent) }))
     }

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::change::Change;
 use super::judge::Judged;
-use crate::config::{AgentName, Config};
+use crate::config::{AgentName, Config, Settings};
 
 const MAX_CHANGES: usize = 24;
 
@@ -36,8 +36,10 @@ impl Mend {
 
 fn search(config: &Config, agent: &str, judge: Judge<'_>) -> anyhow::Result<Vec<Change>> {
     let agent: AgentName = agent.parse().map_err(anyhow::Error::msg)?;
+    ensure!(config.settings.agents.contains_key(&agent), "no change is offered: `agents` has no {agent}");
+    let own = bearing_on(&agent, &config.settings);
     let judge_with = |changes: &[Change]| {
-        let mut settings = config.settings.clone();
+        let mut settings = own.clone();
         changes.iter().try_for_each(|change| change.apply(config, &agent, &mut settings))?;
         judge(&Config::new(settings, &config.path("".as_ref()))?)
     };
@@ -59,4 +61,18 @@ fn search(config: &Config, agent: &str, judge: Judge<'_>) -> anyhow::Result<Vec<
         }
     }
     Ok(changes)
+}
+
+/// What one agent's verdicts depend on. Each try checks and compiles this, however large the file is.
+fn bearing_on(agent: &AgentName, all: &Settings) -> Settings {
+    Settings {
+        agents: all.agents.get(agent).map(|own| (agent.clone(), own.clone())).into_iter().collect(),
+        defaults: all.defaults.clone(),
+        github: all.github.clone(),
+        protected_branches: all.protected_branches.clone(),
+        protected_paths: all.protected_paths.clone(),
+        protected_labels: all.protected_labels.clone(),
+        secret_exempt_paths: all.secret_exempt_paths.clone(),
+        ..Settings::default()
+    }
 }

@@ -93,6 +93,12 @@ fn a_change_that_does_not_help_is_left_out() {
 }
 
 #[test]
+fn a_mend_heeds_what_the_file_protects_for_all() {
+    let found = explain("protected_branches: [agent/stable]", "repos: [o/r]", "push o/r agent/stable", None);
+    assert_eq!(changes(found), ["add ref.write to agents.a.allow", "add ref.protected to agents.a.allow"]);
+}
+
+#[test]
 fn an_inherited_list_is_kept() {
     let found = explain("defaults: {allow: [tag.write]}", WRITER, "push o/r refs/tags/v1 refs/notes/n", None);
     assert_eq!(changes(found), ["add ref.other to agents.a.allow, starting from a copy of defaults.allow"]);

@@ -2,7 +2,7 @@
 
 use repogate::audit::{Record, Verdict};
 use repogate::config::Config;
-use repogate::explain::{Doubt, Replay};
+use repogate::explain::{Doubt, Replay, explain_record};
 use repogate::policy::{Access, Action, Reason};
 use serde_json::json;
 
@@ -117,6 +117,12 @@ fn what_the_log_cannot_settle_is_never_passed_off_as_settled() {
             shift.into_iter().chain(doubts.map(|doubt: Doubt| doubt.to_string())).chain(unchanged).collect();
         assert_eq!(told.join(" "), expected, "{own}: {record:?}");
     }
+}
+
+#[test]
+fn a_grant_is_offered_only_for_a_record_that_can_be_granted() {
+    let is_offered = |reason| explain_record(&config("mode: read"), &write(reason), None).unwrap().grantable;
+    assert_eq!([Some(Reason::ModeTooLow), Some(Reason::Paused), None].map(is_offered), [true, false, false]);
 }
 
 #[test]

@@ -123,9 +123,7 @@ pub fn rows(explanation: &Explanation) -> Vec<Vec<String>> {
         }
         rows.extend(mend.obstacle.iter().map(|obstacle| row!["no mend", obstacle]));
     }
-    if let Some(logged) =
-        explanation.logged.as_ref().filter(|logged| explanation.grantable && logged.ruling.reason.is_some())
-    {
+    if let Some(logged) = explanation.logged.as_ref().filter(|_| explanation.grantable) {
         rows.push(row!["or grant", format!("repogate grant {}", logged.id)]);
     }
     rows.extend(explanation.caveats.iter().map(|caveat| row!["caveat", caveat]));
