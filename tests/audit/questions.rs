@@ -184,3 +184,14 @@ fn following_holds_a_write_for_its_outcome_but_not_for_long() {
     assert_eq!(after(&outcome(&quick, 201), 2), [Some(201)]);
     assert_eq!(after(&read(9, "a", "a/b"), 9), [None, Some(200)]);
 }
+
+#[test]
+fn a_commit_finds_the_push_that_brought_it_or_was_denied_for_it() {
+    let pushed = || push(0, "refs/heads/agent/a", "aaaa1111");
+    let detail = Some(serde_json::json!({"commits": ["aaaa1111", "bbbb2222"], "paths": ["cccc3333"]}));
+    let mut blamed = pushed();
+    blamed.accesses.to_mut()[0].commit = Some("dddd4444".into());
+    let state = State::with(&[&[repogate::audit::Record { detail, ..pushed() }, blamed]]);
+    let found = ["aaaa", "BBBB", "cccc", "dddd"].map(|sha| seqs(&state.ask(&format!("commit={sha}"))));
+    assert_eq!(found, [vec![1, 2], vec![1], vec![], vec![2]]);
+}

@@ -36,7 +36,7 @@ pub struct Filter {
     #[arg(long = "ref", value_name = "REF")]
     #[serde(rename = "ref")]
     pub reference: Option<AnyOf<Pattern>>,
-    /// Commits that a ref moved from or to, in full or by four digits or more
+    /// Commits that a ref moved from or to, or that a push brought, in full or by four digits or more
     #[arg(long)]
     pub commit: Option<AnyOf<String>>,
     /// Agents' or operators' actions: pr.merge, ref.*

@@ -119,12 +119,16 @@ impl<'a> Matcher<'a> {
                 refs.matches(&change.name) || short.is_some_and(|short| refs.matches(short))
             })
         };
-        let moved = |sha: &String| {
-            changes().flat_map(|change| change.old.iter().chain(&change.new)).any(|end| end.starts_with(sha))
+        let names_commit = |sha: &String| {
+            let ends = changes().flat_map(|change| change.old.iter().chain(&change.new));
+            let blamed = record.accesses.iter().filter_map(|access| access.commit.as_ref());
+            let brought = record.detail.as_ref().and_then(|detail| detail.get("commits")?.as_array());
+            let brought = brought.into_iter().flatten().filter_map(|commit| commit.as_str());
+            ends.chain(blamed).map(String::as_str).chain(brought).any(|commit| commit.starts_with(sha))
         };
         filter.id.is_none_or(|id| id == record.id)
             && self.refs.as_ref().is_none_or(names_ref)
-            && (self.commits.is_empty() || self.commits.iter().any(moved))
+            && (self.commits.is_empty() || self.commits.iter().any(names_commit))
             && any(&filter.host, |host| host.eq_ignore_ascii_case(&record.host))
             && any(&filter.epic, |epic| *epic == record.epic)
             && any(&filter.task, |task| *task == record.task)

@@ -124,7 +124,11 @@ impl Shelf {
         if self.outlines.insert(segment.first_seq, opened.source.index.outline).is_none() || kept.is_none() {
             self.note_strays(&opened);
         }
-        self.opened.truncate(KEPT_SEGMENTS - 1);
+        if self.opened.len() >= KEPT_SEGMENTS {
+            // An archive has its index; the current file would have to be read whole again.
+            let least_missed = self.opened.iter().rposition(|opened| opened.source.segment.compressed);
+            self.opened.remove(least_missed.unwrap_or(KEPT_SEGMENTS - 1));
+        }
         self.opened.push_front(opened.clone());
         Ok(Some(opened))
     }
