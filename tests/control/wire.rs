@@ -1,11 +1,12 @@
 //! The real binary, with real git in front of it.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::net::TcpStream;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::{Value, json};
 
-use crate::support::{PATIENCE, Request, Rig, Setup, Signal, WIDGETS, eventually};
+use crate::support::{PATIENCE, Request, Rig, Setup, Signal, WIDGETS, eventually, read_head};
 use crate::{BINARY, assert_refused, each, gated, plan, watching};
 
 const COMMENTS: &str = "api.github.com/repos/acme/widgets/issues/1/comments";
@@ -176,15 +177,45 @@ fn a_waiting_architect_is_kicked_at_once_and_holds_up_no_shutdown() {
     assert!(waiting.join().unwrap().ok().is_none_or(|reply| reply.json()["kicks"] == json!([])));
 }
 
+fn follow(rig: &Rig, after: usize) -> TcpStream {
+    let mut stream = TcpStream::connect(rig.process.admin).unwrap();
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    let token = rig.read("state/admin.token");
+    let headers = format!("authorization: Bearer {}\r\nlast-event-id: {after}", token.trim());
+    write!(stream, "GET /v1/events/stream HTTP/1.0\r\n{headers}\r\n\r\n").unwrap();
+    stream
+}
+
+#[test]
+fn past_its_limit_a_connection_to_the_admin_port_waits_and_agents_do_not() {
+    setrlimit(
+        Resource::Nofile,
+        Rlimit { current: getrlimit(Resource::Nofile).maximum, ..getrlimit(Resource::Nofile) },
+    )
+    .unwrap();
+    let rig = Rig::start(BINARY, json!({}));
+    let served = |mut stream: TcpStream| {
+        assert_eq!(read_head(&mut stream).unwrap().status, 200);
+        stream
+    };
+    let mut open: Vec<_> = (0..512).map(|_| served(follow(&rig, 0))).collect();
+    let waiting = follow(&rig, 0);
+    // The agent API runs on the admin port's thread, which has thus had its turn to accept.
+    for _ in 0..3 {
+        rig.agent("prs").get("repogate.internal/v1/ready").assert_ok();
+    }
+    waiting.set_nonblocking(true).unwrap();
+    assert_eq!(waiting.peek(&mut [0]).unwrap_err().kind(), ErrorKind::WouldBlock);
+    waiting.set_nonblocking(false).unwrap();
+    open.pop();
+    served(waiting);
+}
+
 #[test]
 fn the_event_stream_resumes_and_then_follows() {
     let rig = with_plan(plan("a"), json!({}));
     let last = rig.admin("GET", "/v1/events", Value::Null).json()["events"].as_array().unwrap().len();
-    let mut stream = TcpStream::connect(rig.process.admin).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    let token = rig.read("state/admin.token");
-    let headers = format!("authorization: Bearer {}\r\nlast-event-id: {}", token.trim(), last - 1);
-    write!(stream, "GET /v1/events/stream HTTP/1.0\r\n{headers}\r\n\r\n").unwrap();
+    let stream = follow(&rig, last - 1);
     let lines = BufReader::new(stream).lines().map(Result::unwrap);
     let mut events = lines.filter_map(|line| serde_json::from_str::<Value>(line.strip_prefix("data:")?).ok());
     assert_eq!(events.next().unwrap()["kind"], "plan.approved");

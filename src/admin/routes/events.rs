@@ -86,15 +86,9 @@ impl Follower {
         let (mut changes, Listing { epic, limit, .. }) = (self.control.changes(), &self.listing);
         loop {
             self.tokens.caller(&self.headers)?;
-            let events = self
-                .control
-                .store
-                .read()
-                .await
-                .ok()?
-                .events(*epic, self.after, limit.to_fetch())
-                .await
-                .ok()?;
+            let store = &self.control.store;
+            let read = async { store.read().await?.events(*epic, self.after, limit.to_fetch()).await };
+            let events = store.unless_given_up(read).await.ok()?.ok()?;
             if let Some(last) = events.last() {
                 self.after = last.id;
                 return Some(events);
