@@ -50,6 +50,8 @@ fn after_a_kill_under_load_every_answered_denial_and_write_is_in_a_log_that_veri
         audit(&rig, &["verify"]).assert_ok();
         rig.restart();
     }
+    let oldest = rig.path("state/audit/0000000000000001.jsonl.zst");
+    eventually("the oldest file to be compressed", || (!oldest.with_extension("").exists()).then_some(()));
     rig.process.kill();
     assert!(seen.iter().any(|(_, denied)| *denied) && seen.iter().any(|(_, denied)| !denied));
     // What reached GitHub counts too, even if its answer never reached the client.
@@ -63,7 +65,6 @@ fn after_a_kill_under_load_every_answered_denial_and_write_is_in_a_log_that_veri
     assert_eq!(seen.difference(&logged.collect()).next(), None);
     audit(&rig, &["verify"]).assert_ok();
 
-    let oldest = rig.path("state/audit/0000000000000001.jsonl.zst");
     let mut bytes = fs::read(&oldest).unwrap();
     bytes[500] ^= 1;
     fs::write(&oldest, bytes).unwrap();

@@ -18,7 +18,7 @@ test("the list is live, keeps what is being typed, and keeps its filters in the 
   await sees(page, "2 denials");
   await page.keyboard.type("rets\n");
   await page.getByRole("heading", { name: "1 denial" }).waitFor();
-  assert.match(page.url(), /#\/denials\?repo=acme%2Fsecrets$/);
+  await page.waitForURL(/#\/denials\?repo=acme%2Fsecrets$/);
 
   await page.reload();
   await sees(page.getByRole("table"), "acme/secrets");

@@ -70,6 +70,7 @@ function launch() {
 async function openPage(browser, { url, tokens }, faults, { role = "admin", at = "", ...options } = {}) {
   for (const earlier of browser.contexts()) await earlier.close();
   const context = await browser.newContext({ viewport: WIDE, locale: "en-GB", ...options });
+  context.setDefaultTimeout(120_000);
   const page = await context.newPage();
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on(

@@ -22,7 +22,6 @@ async function timed(context, page, what, step) {
 
 test("a million denials are counted, filtered and paged in a page of bounded size", async (context) => {
   const page = await tour.open({ at: "config" });
-  page.setDefaultTimeout(120_000);
   await timed(context, page, "denials, first time", () => visit(page, "denials?live=off"));
   await sees(page, /1,0\d\d,\d\d\d denials/);
   assert.ok((await page.locator("main *").count()) < 2000);

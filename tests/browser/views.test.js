@@ -72,7 +72,7 @@ test("the escalated plan comes first on the overview, beside live figures", asyn
   const before = await allowed();
   await region(page, "Allowed").getByRole("link").filter({ hasNotText: before }).waitFor();
   await region(page, "Top reasons").getByRole("link", { name: "mode-too-low" }).click();
-  assert.match(page.url(), /denials\?reason=mode-too-low&since=1h/);
+  await page.waitForURL(/denials\?reason=mode-too-low&since=1h/);
 });
 
 test("every view shows that it is loading, then why it failed, and recovers", async () => {

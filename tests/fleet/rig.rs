@@ -126,10 +126,21 @@ impl Fleet {
 pub fn settle(replicas: &[Replica]) -> usize {
     eventually("the replicas to agree on a leader", || {
         let counted = replicas.iter().all(|it| it.metric("repogate_replicas") == replicas.len());
-        let leaders: Vec<_> = replicas.iter().map(|it| it.metric("repogate_governor_leads")).collect();
+        let leaders = || replicas.iter().map(|it| it.metric("repogate_governor_leads")).collect::<Vec<_>>();
+        // They are asked one after another, and the lead may pass between two of them.
+        let leaders = Some(leaders()).filter(|first| *first == leaders())?;
         assert!(leaders.iter().sum::<usize>() <= 1, "several lead: {leaders:?}");
         leaders.iter().position(|leads| counted && *leads == 1)
     })
+}
+
+/// Waits until all enforce the same version. A change waits for that too, but only for half a second.
+pub fn in_step(replicas: &[Replica]) {
+    eventually("the replicas to enforce one version", || {
+        let version = |it: &Replica| it.get("/v1/replicas")["replicas"][0]["version"].take();
+        let versions: Vec<_> = replicas.iter().map(version).collect();
+        versions.iter().all(|version| *version == versions[0]).then_some(())
+    });
 }
 
 impl Replica {

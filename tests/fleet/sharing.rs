@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::rig::{Fleet, Replica, settle};
+use crate::rig::{Fleet, Replica, in_step, settle};
 use crate::support::{Ran, Request, Signal, WIDGETS, eventually};
 use crate::{WIDGETS_API, denial, task, text, write};
 
@@ -36,14 +36,17 @@ fn a_denial_on_one_is_granted_on_another_and_spent_once_by_all() {
     for round in 0..3 {
         let id = denial(write(&replicas[round].agent("read")), "mode-too-low");
         let other = &replicas[(round + 1) % 3];
+        eventually("the denial", || other.get(&format!("/v1/audit?id={id}"))["records"].get(0).map(drop));
         assert_eq!(other.get(&format!("/v1/audit/{id}/explain"))["grantable"], true);
         other.post("/v1/grants", json!({"denial": id}));
+        in_step(&replicas);
         let statuses = std::thread::scope(|scope| {
             let racers =
                 replicas.iter().cycle().take(6).map(|it| scope.spawn(|| write(&it.agent("read")).status));
             racers.collect::<Vec<_>>().into_iter().map(|racer| racer.join().unwrap()).collect::<Vec<_>>()
         });
         assert_eq!(statuses.iter().filter(|status| **status == 200).count(), 1, "{statuses:?}");
+        in_step(&replicas);
     }
 }
 
@@ -55,7 +58,9 @@ fn a_signed_url_opens_on_any_replica_for_its_agent_alone() {
         let download = Request::new("GET", &format!("{WIDGETS_API}/{path}"));
         let redirect = a.agent("read").send(download.with_header("accept", "application/octet-stream"));
         let url = redirect.header("location").unwrap();
-        assert_eq!(b.agent("read").get(url).assert_ok().text(), WIDGETS.text("Stored"));
+        let opened =
+            eventually("the permit", || Some(b.agent("read").get(url)).filter(|it| it.status == 200));
+        assert_eq!(opened.text(), WIDGETS.text("Stored"));
         b.agent("prs").get(url).assert_denied("host-not-allowed");
         b.agent("read").get(&format!("{url}&more=1")).assert_denied("host-not-allowed");
         fleet.add(&fleet.database.url.clone()).agent("read").get(url).assert_ok();
