@@ -1,22 +1,24 @@
 //! `cargo bench --bench audit [-- RECORDS]`: the cost of writing a week's log, and questions to it
 //! beside grep over the same lines. Linux only. It needs about 600 bytes of temporary space a record.
 
+#[path = "shared/week.rs"]
+mod week;
+
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{Write, stderr, stdout};
 use std::path::Path;
 use std::process::{Command, ExitCode};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
-use repogate::audit::{Id, Kind, Log, Record, Settings, Verdict};
-use repogate::policy::{Access, Action, Reason, RepoName};
+use repogate::audit::{Id, Log, Settings};
+use week::files;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);
 const ROUNDS: usize = 3;
 /// Makes this program the `repogate` command, which then reports its own peak memory.
 const AS_COMMAND: &str = "AUDIT_BENCH_COMMAND";
@@ -37,87 +39,11 @@ fn main() -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Fifty agents, each with five of two hundred repositories; a tenth are denials, a fiftieth writes.
-fn templates() -> Result<Vec<Record<'static>>> {
-    let mut random = fastrand::Rng::with_seed(1);
-    let template = |number: usize| {
-        let agent = random.usize(..50);
-        let (denied, writes) = (number.is_multiple_of(10), number % 50 == 1);
-        let repo = if denied { random.usize(..200) } else { (agent * 4 + random.usize(..5)) % 200 };
-        let repo = RepoName::new("acme", &format!("service-{repo}")).context("a bad name")?;
-        let action = if writes { Action::CommentWrite } else { Action::RepoRead };
-        let allowed = Record {
-            agent: format!("agent-{agent}").into(),
-            client: Some(([10, 0, 3, agent as u8], random.u16(32768..)).into()),
-            method: if writes { "POST" } else { "GET" }.into(),
-            host: "api.github.com".into(),
-            path: format!("/repos/{repo}/issues/{}/comments", random.u32(..5000)).into(),
-            accesses: vec![Access::new(repo.clone(), action)].into(),
-            verdict: Some(Verdict::Allow),
-            policy: "3fa81c09be52".into(),
-            ..Record::default()
-        };
-        let took = Some(Duration::from_micros(random.u64(40_000..900_000)));
-        let mut hex = |digits| (0..digits).map(|_| random.digit(16).to_ascii_uppercase()).collect::<String>();
-        let github_request_id = [4, 6, 7, 7, 8].map(&mut hex).join(":").into();
-        let ended = Record {
-            status: Some(200),
-            duration: took,
-            bytes_out: Some(random.u64(..40_000)),
-            ..allowed.clone()
-        };
-        Ok(match (denied, writes) {
-            (true, _) => Record {
-                verdict: Some(Verdict::Deny),
-                reason: Some(Reason::RepoNotAllowed),
-                message: format!("repo.read in {repo} is not allowed: add it to `repos` or `read_repos`")
-                    .into(),
-                rule: "repos".into(),
-                denied_access: Some(0),
-                status: Some(403),
-                ..ended
-            },
-            (_, true) => allowed,
-            _ => Record { github_request_id, ..ended },
-        })
-    };
-    // Far more than a block holds, so that compression meets no repeats.
-    (0..20_000).map(template).collect()
-}
-
 /// Gives the id of a denial from the middle.
 fn write(folder: &Path, count: i64, end: Timestamp) -> Result<Id> {
-    let mut templates = templates()?;
-    let runtime = tokio::runtime::Builder::new_current_thread().build()?;
-    let log = Log::open(folder, &Settings::default())?;
-    let (before, mut sought) = (cpu_by_thread()?, Id::default());
-    let start = (end - WEEK).as_millisecond();
-    runtime.block_on(async {
-        for number in 0..count {
-            let record = templates.get_mut(number as usize % 20_000).context("too few templates")?;
-            log.ready().await?;
-            record.time = Timestamp::from_millisecond(start + number * WEEK.as_secs() * 1000 / count)?;
-            record.id = log.next_id(record.time);
-            log.append(record)?;
-            if record.status.is_none() {
-                let (time, id) = (record.time, record.id);
-                log.append(&Record {
-                    kind: Kind::Outcome,
-                    time,
-                    id,
-                    status: Some(201),
-                    ..Record::default()
-                })?;
-            } else if number <= count / 2 && record.reason.is_some() {
-                sought = record.id;
-            }
-        }
-        anyhow::Ok(log.commit(&Record::admin(end, "bench", "bench.end", "")).await?)
-    })?;
-    while files(folder)?.iter().filter(|file| file.extension().is_some_and(|end| end == "jsonl")).count() > 1
-    {
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    let (mut templates, log) = (week::templates()?, Log::open(folder, &Settings::default())?);
+    let before = cpu_by_thread()?;
+    let sought = week::write(&log, &mut templates, count, end)?;
     writeln!(stdout(), "CPU for each of {count} records, kernel included:")?;
     for (thread, nanos) in cpu_by_thread()? {
         let each = (nanos - before.get(&thread).unwrap_or(&0)) / count as u64;
@@ -137,12 +63,6 @@ fn cpu_by_thread() -> Result<BTreeMap<String, u64>> {
         Ok((name, fs::read_to_string(task.join("schedstat"))?.split(' ').next().unwrap_or_default().parse()?))
     };
     files(Path::new("/proc/self/task"))?.iter().map(of_thread).collect()
-}
-
-fn files(folder: &Path) -> Result<Vec<std::path::PathBuf>> {
-    let mut files = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    files.sort();
-    Ok(files)
 }
 
 /// Grep gets the lines uncompressed, in one file.

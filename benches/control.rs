@@ -3,6 +3,8 @@
 //! The two sides of each ratio take turns within one run. Stores go in `TMPDIR`: on a RAM disk, the wait
 //! for the disk, which is the same at any size, hides nothing. The proxy's CPU time is read from /proc.
 
+#[path = "shared/cpu.rs"]
+mod cpu;
 #[path = "../tests/support/mod.rs"]
 mod support;
 
@@ -12,6 +14,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use cpu::{cpu_seconds, median};
 use jiff::Timestamp;
 use repogate::appliance::Appliance;
 use repogate::config::Config;
@@ -161,23 +164,6 @@ fn compare_writes(setup: Setup) -> Result<()> {
     }
     writeln!(std::io::stdout(), "\nproxy CPU, µs      ungated         gated  ratio")?;
     report("write", sides.map(|(_, samples)| median(samples.into_iter())))
-}
-
-fn cpu_seconds(process: u32) -> Result<f64> {
-    let mut nanoseconds = 0.0;
-    for thread in std::fs::read_dir(format!("/proc/{process}/task"))? {
-        // A thread that has just ended has no file.
-        let counters = std::fs::read_to_string(thread?.path().join("schedstat")).unwrap_or_default();
-        nanoseconds += counters.split_whitespace().next().map_or(Ok(0.0), str::parse)?;
-    }
-    ensure!(nanoseconds > 0.0, "this kernel keeps no scheduler statistics");
-    Ok(nanoseconds / 1e9)
-}
-
-fn median(samples: impl Iterator<Item = f64>) -> f64 {
-    let mut sorted: Vec<_> = samples.collect();
-    sorted.sort_by(f64::total_cmp);
-    sorted.get(sorted.len() / 2).copied().unwrap_or(f64::NAN)
 }
 
 fn report(name: &str, [first, second]: [f64; 2]) -> Result<()> {
