@@ -6,8 +6,8 @@ use sqlx::{AssertSqlSafe, Row, query};
 use super::{Head, Reader, Result, Store, Touched};
 
 /// All but `head` and `touches`, which count the versions of one store.
-const TABLES: [&str; 8] =
-    ["epics", "revisions", "events", "pauses", "passes", "agenda", "repos", "live_tasks"];
+const TABLES: [&str; 9] =
+    ["epics", "revisions", "events", "pauses", "passes", "agenda", "repos", "live_tasks", "headings"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Age {

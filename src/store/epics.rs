@@ -1,15 +1,16 @@
 //! Epics, each stored whole, and their past revisions.
 
-use sqlx::{AssertSqlSafe, query, query_scalar};
+use sqlx::{AssertSqlSafe, query, query_as, query_scalar};
 
 use super::{Change, Link, Reader, Result, parsed};
-use crate::plans::{Epic, EpicId, Phase, TaskSpec};
+use crate::plans::{Epic, EpicId, Heading, Phase, TaskSpec};
 use crate::policy::RepoName;
 
 #[derive(Debug, Default)]
 pub struct EpicFilter {
     pub phase: Option<Phase>,
     pub repo: Option<RepoName>,
+    pub issue: Option<u32>,
 }
 
 impl<C: Link> Reader<C> {
@@ -24,17 +25,32 @@ impl<C: Link> Reader<C> {
     }
 
     /// The newest first, from below the id `before`.
-    pub async fn epics(&mut self, filter: &EpicFilter, before: EpicId, limit: u16) -> Result<Vec<Epic>> {
+    pub async fn headings(
+        &mut self,
+        filter: &EpicFilter,
+        before: EpicId,
+        limit: u16,
+    ) -> Result<Vec<Heading>> {
         // A condition that is only sometimes wanted would keep the database from using its index.
         let phase = if filter.phase.is_some() { "phase = $1" } else { "$1 = ''" };
         let repo = if filter.repo.is_some() { "repo = $2" } else { "$2 = ''" };
+        let issue = if filter.issue.is_some() { "issue = $3" } else { "$3 = 0" };
         let sql = format!(
-            "SELECT document FROM epics WHERE {phase} AND {repo} AND id < $3 ORDER BY id DESC LIMIT $4"
+            "SELECT id, COALESCE(headings.document, '') FROM epics LEFT JOIN headings ON epic = id \
+             WHERE {phase} AND {repo} AND {issue} AND id < $4 ORDER BY id DESC LIMIT $5"
         );
-        let select = query_scalar(AssertSqlSafe(sql))
+        let select = query_as::<_, (EpicId, String)>(AssertSqlSafe(sql))
             .bind(filter.phase.map_or("", <&str>::from))
-            .bind(filter.repo.as_ref().map_or("", RepoName::as_str));
-        parsed(select.bind(before).bind(i64::from(limit)).fetch_all(&mut *self.0).await?)
+            .bind(filter.repo.as_ref().map_or("", RepoName::as_str))
+            .bind(filter.issue.map_or(0, i64::from));
+        let mut headings = Vec::new();
+        for (id, document) in select.bind(before).bind(i64::from(limit)).fetch_all(&mut *self.0).await? {
+            headings.extend(match document.is_empty() {
+                true => self.epic(id).await?.map(|epic| epic.heading()),
+                false => Some(serde_json::from_str(&document)?),
+            });
+        }
+        Ok(headings)
     }
 
     pub async fn epic_ids(&mut self, phase: Phase) -> Result<Vec<EpicId>> {
@@ -79,6 +95,13 @@ impl Change {
             let insert = query("INSERT INTO revisions VALUES ($1, $2, $3)").bind(epic.id);
             let plan = serde_json::to_string(&epic.plan())?;
             insert.bind(i64::from(epic.revision)).bind(plan).execute(self.link()).await?;
+        }
+        let heading = epic.heading();
+        if before.is_none_or(|before| before.heading() != heading) {
+            let insert = query(
+                "INSERT INTO headings VALUES ($1, $2) ON CONFLICT (epic) DO UPDATE SET document = excluded.document",
+            );
+            insert.bind(epic.id).bind(serde_json::to_string(&heading)?).execute(self.link()).await?;
         }
         self.index_tasks(before, epic).await?;
         self.index_duties(before, epic).await

@@ -1,8 +1,10 @@
-//! Each process keeps a copy of the levers, and reads from the store only what has changed.
+//! What is kept beside the state so that calls stay cheap: each process's copy of the levers, and epics' headings.
 
 use repogate::policy::Reason;
 use repogate::store::{Age, Store};
 use serde_json::{Value, json};
+use sqlx::ConnectOptions;
+use sqlx::sqlite::SqliteConnectOptions;
 
 use crate::each;
 use crate::plane::{HOUR, Plane};
@@ -53,6 +55,21 @@ fn a_restore_under_a_running_process_takes_its_credentials_away() {
         control.store.fill_from(&backup, Age::Outdated).await.unwrap();
     });
     assert_eq!(credentials(&plane), "");
+}
+
+#[test]
+fn an_epic_that_was_saved_without_a_heading_is_listed_alike() {
+    let plane = Plane::start(&[json!({"store": null})]);
+    plane.approved("a b");
+    plane.task("worker", "a/claim").assert_ok();
+    plane.task("worker", "a/done").assert_ok();
+    let (listed, file) = (plane.get("/v1/epics"), plane.path("state/store.sqlite"));
+    assert_eq!(each(&listed["epics"], "done_count"), "1");
+    run(async move {
+        let mut store = SqliteConnectOptions::new().filename(file).connect().await.unwrap();
+        assert_eq!(sqlx::query("DELETE FROM headings").execute(&mut store).await.unwrap().rows_affected(), 1);
+    });
+    assert_eq!(plane.get("/v1/epics"), listed);
 }
 
 #[test]

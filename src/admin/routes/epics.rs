@@ -5,13 +5,13 @@ use axum::extract::{Path, Query};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::views::{Brief, Review, brief, review};
+use super::views::{Review, current, review};
 use super::{Plane, Who};
 use crate::admin::body::{Body, Plan, Reason};
 use crate::admin::paging::Limit;
 use crate::admin::problem::Answer;
 use crate::governor::Error;
-use crate::plans::{Act, Epic, EpicId, Phase, Refusal};
+use crate::plans::{Act, Epic, EpicId, Heading, Phase, Refusal};
 use crate::policy::RepoName;
 use crate::store::EpicFilter;
 
@@ -55,7 +55,7 @@ pub struct AtRevision {
 
 #[derive(Serialize, ToSchema)]
 pub struct EpicPage {
-    epics: Vec<Brief>,
+    epics: Vec<Heading>,
     next: Option<String>,
 }
 
@@ -65,10 +65,11 @@ pub struct EpicPage {
 pub async fn list(control: Plane, Query(listing): Query<Listing>) -> Answer<EpicPage> {
     let Listing { phase, repo, limit, cursor } = listing;
     let mut read = control.store.read().await?;
-    let mut epics =
-        read.epics(&EpicFilter { phase, repo }, cursor.unwrap_or(EpicId::MAX), limit.to_fetch()).await?;
+    let mut epics = read
+        .headings(&EpicFilter { phase, repo, issue: None }, cursor.unwrap_or(EpicId::MAX), limit.to_fetch())
+        .await?;
     let next = limit.cut(&mut epics, |epic| epic.id.to_string());
-    Ok(Json(EpicPage { epics: epics.into_iter().map(|epic| brief(&control, epic)).collect(), next }))
+    Ok(Json(EpicPage { epics: epics.into_iter().map(|epic| current(&control, epic)).collect(), next }))
 }
 
 /// Plan an issue

@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::Plane;
-use super::views::{Brief, brief};
+use super::views::current;
 use crate::admin::problem::Answer;
 use crate::appliance::Quota;
 use crate::planner::Classification;
-use crate::plans::Issue;
+use crate::plans::{EpicId, Heading, Issue};
 use crate::policy::RepoName;
+use crate::store::EpicFilter;
 
 #[derive(Serialize, ToSchema)]
 pub struct Watched {
@@ -39,7 +40,7 @@ pub struct OpenIssue {
     #[serde(flatten)]
     source: Issue,
     classification: Classification,
-    epic: Option<Brief>,
+    epic: Option<Heading>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -72,7 +73,8 @@ pub async fn issues(control: Plane, Query(Listing { repo, cursor }): Query<Listi
     let (config, mut read) = (control.appliance.config(), control.store.read().await?);
     let mut issues = Vec::new();
     for (issue, source) in listed {
-        let epic = read.epic_of_issue(&repo, issue).await?.map(|epic| brief(&control, epic));
+        let filter = EpicFilter { phase: None, repo: Some(repo.clone()), issue: Some(issue) };
+        let epic = read.headings(&filter, EpicId::MAX, 1).await?.pop().map(|epic| current(&control, epic));
         let classification = config.settings.classifier.classify(&source.title, &source.labels);
         issues.push(OpenIssue { repo: repo.to_string(), issue, source, classification, epic });
     }

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::governor::{Control, PAUSED_NOTICE};
 use crate::planner::Classification;
-use crate::plans::{Epic, EpicId, Phase, Status, TaskId};
+use crate::plans::{Epic, Heading, Phase, TaskId};
 
 /// An epic with all that a review needs.
 #[derive(Serialize, ToSchema)]
@@ -28,22 +28,6 @@ pub struct Review {
     review_url: String,
 }
 
-/// An epic in a list.
-#[derive(Serialize, ToSchema)]
-pub struct Brief {
-    id: EpicId,
-    repo: String,
-    issue: u32,
-    title: String,
-    status: Status,
-    phase: Phase,
-    revision: u32,
-    decompose_pending: bool,
-    notice: Option<String>,
-    task_count: usize,
-    done_count: usize,
-}
-
 pub fn review(control: &Control, epic: Epic) -> Json<Review> {
     let config = control.appliance.config();
     let writers = config.policy.agents.values().filter(|agent| agent.can_write(&epic.repo));
@@ -51,7 +35,7 @@ pub fn review(control: &Control, epic: Epic) -> Json<Review> {
     Json(Review {
         phase: epic.phase(),
         decompose_pending: epic.request.is_some(),
-        notice: notice(control, &epic),
+        notice: current(control, epic.heading()).notice,
         classification: config.settings.classifier.classify(&epic.source.title, &epic.source.labels),
         ready: epic.ready().map(|task| task.spec.id.clone()).collect(),
         gated_writers: gated.iter().map(|agent| agent.name.clone()).collect(),
@@ -61,26 +45,10 @@ pub fn review(control: &Control, epic: Epic) -> Json<Review> {
     })
 }
 
-pub fn brief(control: &Control, epic: Epic) -> Brief {
-    Brief {
-        id: epic.id,
-        repo: epic.repo.to_string(),
-        issue: epic.issue,
-        status: epic.status,
-        phase: epic.phase(),
-        revision: epic.revision,
-        decompose_pending: epic.request.is_some(),
-        notice: notice(control, &epic),
-        task_count: epic.tasks.len(),
-        done_count: epic.tasks.iter().filter(|task| task.is_done()).count(),
-        title: epic.source.title,
+/// With the notice of a paused architect, which no store has.
+pub fn current(control: &Control, mut heading: Heading) -> Heading {
+    if heading.decompose_pending && control.is_architect_paused() {
+        heading.notice = Some(PAUSED_NOTICE.into());
     }
-}
-
-fn notice(control: &Control, epic: &Epic) -> Option<String> {
-    match &epic.request {
-        Some(_) if control.is_architect_paused() => Some(PAUSED_NOTICE.into()),
-        Some(request) => request.stuck.as_ref().map(|why| format!("Stuck: {why}.")),
-        None => epic.escalated.as_ref().map(|escalation| format!("Escalated: {}.", escalation.reason)),
-    }
+    heading
 }
