@@ -84,4 +84,6 @@ fn agents_come_in_pages_with_those_that_only_a_pause_names() {
         cursor = page["next"].as_str().map(String::from);
     }
     assert_eq!(pages, ["architect builtin", "issues maintain", "merge prs", "read rival", "worker"]);
+    let gated = |repo: &str| each(&plane.get(&format!("/v1/agents?gated_on={repo}"))["agents"], "name");
+    assert_eq!([gated("Acme/Widgets"), gated("acme/design")], ["rival worker", ""]);
 }

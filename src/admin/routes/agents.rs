@@ -16,7 +16,7 @@ use crate::admin::problem::{Answer, Problem};
 use crate::config::control::BUILTIN;
 use crate::governor::{Control, Mirror};
 use crate::plans::Signature;
-use crate::policy::{Action, Agent, Budget, Patterns, Usage};
+use crate::policy::{Action, Agent, Budget, Patterns, RepoName, Usage};
 use crate::store::{Hold, Pauses};
 
 #[derive(Serialize, ToSchema)]
@@ -69,6 +69,9 @@ pub struct AgentPage {
 #[serde(deny_unknown_fields, default)]
 #[into_params(parameter_in = Query)]
 pub struct Listing {
+    /// Only those that write to this repository under a plan.
+    #[param(value_type = Option<String>)]
+    gated_on: Option<RepoName>,
     #[param(value_type = Option<u16>, minimum = 1, maximum = 500)]
     limit: Limit,
     /// The `next` of the page before.
@@ -78,12 +81,14 @@ pub struct Listing {
 /// List agents by name
 #[utoipa::path(get, path = "/v1/agents", tag = "agents", operation_id = "list_agents", params(Listing),
     responses((status = OK, description = "A page", body = AgentPage)))]
-pub async fn list(control: Plane, Query(Listing { limit, cursor }): Query<Listing>) -> Answer<AgentPage> {
+pub async fn list(control: Plane, Query(Listing { gated_on, limit, cursor }): Query<Listing>) -> Answer<AgentPage> {
     let (config, pauses) = (control.appliance.config(), control.store.read().await?.pauses().await?);
     let (after, count) = (cursor.unwrap_or_default(), limit.to_fetch().into());
-    let configured = config.policy.agents.range(after.clone()..).map(|(name, _)| name).take(count + 1);
-    let held = pauses.agents.keys().chain(pauses.quarantined.keys());
-    let names: BTreeSet<_> = configured.chain(held).chain([&config.settings.planning.architect]).collect();
+    let is_wanted = |agent: &Agent| gated_on.as_ref().is_none_or(|repo| agent.require_plan && agent.can_write(repo));
+    let configured = config.policy.agents.range(after.clone()..).filter(|(_, agent)| is_wanted(agent));
+    let others = pauses.agents.keys().chain(pauses.quarantined.keys()).chain([&config.settings.planning.architect]);
+    let names: BTreeSet<_> =
+        configured.map(|(name, _)| name).take(count + 1).chain(others.filter(|_| gated_on.is_none())).collect();
     let names: Vec<_> =
         names.into_iter().filter(|name| **name > after).take(count).map(String::as_str).collect();
     let mut agents = views(&control, &names, &pauses).await?;

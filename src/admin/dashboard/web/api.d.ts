@@ -30,6 +30,7 @@ declare namespace Api {
     notice: string | null;
   };
   type Brief = Epic & { title: string; task_count: number; done_count: number };
+  type AgentPage = { agents: Agent[]; next: string | null };
   type EpicPage = { epics: Brief[]; next: string | null };
   type Source = { title: string; author: string; outsider: boolean; labels: string[]; url: string };
   type Issue = Source & { repo: string; issue: number; classification: Classification; epic: Brief | null };

@@ -58,14 +58,14 @@ export function table(name, items, key, columns) {
 }
 
 /** @param {Route} route @param {string | null} next */
-export function pager(route, next) {
+export function pager(route, next, [first, later] = ["Newest", "Older"]) {
   const isLater = route.query.has("cursor");
   if (!isLater && !next) return null;
   return h(
     "nav.pager",
     { "aria-label": "Pages" },
-    isLater && h("a.button", { href: refined(route, {}) }, "Newest"),
-    next && h("a.button", { href: refined(route, { cursor: next }) }, "Older"),
+    isLater && h("a.button", { href: refined(route, {}) }, first),
+    next && h("a.button", { href: refined(route, { cursor: next }) }, later),
   );
 }
 

@@ -1,30 +1,37 @@
 // Each agent's effective rights, budget, tasks and grants.
 
-import { get, getAll, send } from "../lib/api.js";
+import { get, send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { counted, duration, number } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { act, ask, toast } from "../parts/actions.js";
 import { button } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
-import { empty, facts, notice, pageHead } from "../parts/layout.js";
+import { empty, facts, notice, pageHead, pager } from "../parts/layout.js";
 import { badge, chips, meter, signed, usageTone, when, withCode } from "../parts/marks.js";
 import { pauseButton, pauseNotices, resumeButton } from "../parts/pausing.js";
 
-/** @returns {View<[Api.Agent[], Api.Pauses]>} */
-export function agentsView() {
+const [PAGE, GRANTS_SHOWN] = [50, 20];
+
+/** @param {Route} route @returns {View<[Api.AgentPage, Api.Pauses]>} */
+export function agentsView(route) {
   const hint = () => withCode("Add one under `agents` in the configuration, and reload it.");
   return {
     title: "Agents",
     everyMs: 4000,
-    load: (signal) => Promise.all([getAll("agents", "agents", {}, signal), get("pauses", {}, signal)]),
+    load: (signal) =>
+      Promise.all([
+        get("agents", { cursor: route.query.get("cursor"), limit: PAGE }, signal),
+        get("pauses", {}, signal),
+      ]),
     head: () => pageHead("Agents", "What each agent may do, with defaults, allowances and denials applied."),
-    body: ([agents, pauses]) => [
+    body: ([{ agents, next }, pauses]) => [
       pauseNotices(pauses),
       agents.filter((agent) => !agent.rights).map(card),
       agents.some((agent) => agent.rights)
         ? h("div.cards", agents.filter((agent) => agent.rights).map(card))
-        : h("section.panel", empty("agent", "No agent is configured", hint())),
+        : !route.query.has("cursor") && h("section.panel", empty("agent", "No agent is configured", hint())),
+      pager(route, next, ["First", "Next"]),
     ],
   };
 }
@@ -67,6 +74,8 @@ function details({ name, budget, claims, grants }, rights) {
     const [epic, task] = claim.split("~");
     return h("a.chip", { href: link(`epics/${epic}`) }, `${task} of plan ${epic}`);
   });
+  const rest = `and ${number(grants.length - GRANTS_SHOWN)} more, which \`repogate grant list\` shows`;
+  const unshown = grants.length > GRANTS_SHOWN && h("div.meta", withCode(rest));
   const summary = h("summary", h("strong", rights.mode), ` · ${counted(rights.actions.length, "action")}`);
   return facts([
     ["Mode", h("details", summary, chips(rights.actions))],
@@ -81,7 +90,7 @@ function details({ name, budget, claims, grants }, rights) {
     ],
     ["Budget", budget ? usage(budget) : h("span.quiet", "unlimited")],
     ["Holds", held.length > 0 && h("span.chips", held)],
-    ["Grants", grants.length > 0 && grants.map(grantRow)],
+    ["Grants", grants.length > 0 && [grants.slice(0, GRANTS_SHOWN).map(grantRow), unshown]],
     [
       "Log",
       h(

@@ -18,7 +18,7 @@ import { scopePanel } from "./scope.js";
 import { taskPanel } from "./tasks.js";
 import { validationPanel } from "./validation.js";
 
-const MAX_WRITES = 200;
+const [MAX_WRITES, WRITERS_SHOWN] = [200, 20];
 
 /**
  * @typedef {object} Reading
@@ -26,7 +26,8 @@ const MAX_WRITES = 200;
  * @property {number | undefined} newer The present revision, if that is not the one shown.
  * @property {(changed: Api.Review) => void} follow Moves on to the outcome of the reader's own change.
  * @property {{revision: number, tasks: Api.TaskSpec[]}} earlier What it is compared with.
- * @property {Api.Agent[]} agents
+ * @property {Api.Agent[]} agents The first of those that write under it.
+ * @property {Api.Planning} planning
  * @property {Background<Api.LinePage>} writes
  * @property {Api.Event[]} events
  */
@@ -62,10 +63,12 @@ export function planView({ id }) {
     title: `Plan ${id}`,
     everyMs: 2000,
     async load(signal) {
-      /** @type {[Api.Review, Api.Agent[]]} */
-      const [latest, agents] = await Promise.all([
-        get(`epics/${id}`, {}, signal),
-        getAll("agents", "agents", {}, signal),
+      /** @type {Api.Review} */
+      const latest = await get(`epics/${id}`, {}, signal);
+      /** @type {[Api.AgentPage, Api.Planning]} */
+      const [{ agents }, planning] = await Promise.all([
+        get("agents", { gated_on: latest.repo, limit: WRITERS_SHOWN }, signal),
+        get("planning", {}, signal),
       ]);
       const epic = read?.tasks.length && read.revision !== latest.revision ? read : latest;
       read = epic;
@@ -83,7 +86,7 @@ export function planView({ id }) {
       if (since)
         void writes.update((own) => get("audit", { ...filters, kind: "request", limit: MAX_WRITES }, own));
       const newer = latest.revision > epic.revision ? latest.revision : undefined;
-      return { epic, newer, follow, earlier, agents, writes, events };
+      return { epic, newer, follow, earlier, agents, planning, writes, events };
     },
     head: (reading) => [
       h(
@@ -135,9 +138,9 @@ function heading(reading) {
 }
 
 /** @param {Reading} reading */
-function standing({ epic, agents }) {
-  const paused = agents.find((agent) => agent.is_architect && agent.pause);
-  const resume = paused && epic.phase === "queued" && resumeButton(paused.name, "Resume the architect");
+function standing({ epic, planning }) {
+  const waits = planning.architect_paused && epic.phase === "queued";
+  const resume = waits && resumeButton(planning.architect, "Resume the architect");
   return [
     epic.notice &&
       notice(epic.phase === "queued" ? "warn" : "bad", withCode(withLocalTimes(epic.notice)), resume),

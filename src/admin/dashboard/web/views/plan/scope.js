@@ -2,6 +2,7 @@
 
 import { h } from "../../lib/dom.js";
 import { counted } from "../../lib/format.js";
+import { link } from "../../lib/route.js";
 import { facts, panel } from "../../parts/layout.js";
 import { chips } from "../../parts/marks.js";
 
@@ -35,7 +36,7 @@ export function scopePanel({ epic, agents }) {
   const named = [...new Set(tasks.flatMap((task) => task.branches))];
   const isNarrowed = tasks.every((task) => task.branches.length);
   const writers = agents.map(({ name, rights }) => {
-    if (!rights || !tasks.length || !epic.gated_writers.includes(name)) return null;
+    if (!rights || !tasks.length) return null;
     const writes = rights.actions.filter((action) => !UNGATED.test(action));
     const more = named.length > BRANCHES_SHOWN && h("div.meta", `and ${named.length - BRANCHES_SHOWN} more`);
     const narrowed = [
@@ -59,6 +60,10 @@ export function scopePanel({ epic, agents }) {
       ],
     ]);
   });
+  const unshown = tasks.length && epic.gated_writers.length - agents.length;
+  const others =
+    unshown > 0 &&
+    h("p.note", h("a", { href: link("agents") }, `The rights of ${counted(unshown, "more agent")}`));
   const title = epic.status === "approved" ? "What this plan allows" : "What approving allows";
-  return panel(title, null, h("p.note.plain", scopeInWords(epic)), writers);
+  return panel(title, null, h("p.note.plain", scopeInWords(epic)), writers, others);
 }
