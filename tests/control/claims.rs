@@ -58,6 +58,17 @@ fn of_a_hundred_racing_claims_on_two_processes_one_wins() {
 }
 
 #[test]
+fn a_repeated_claim_tells_the_holder_alone_that_it_holds_the_task() {
+    let plane = Plane::start(&[]);
+    plane.approved("a");
+    plane.task("worker", "a/claim").assert_ok();
+    for name in ["a", "1~a"] {
+        assert_refused(plane.task("worker", &format!("{name}/claim")), 409, "already held by this agent");
+    }
+    assert_refused(plane.task("rival", "a/claim"), 409, "not ready");
+}
+
+#[test]
 fn an_idle_lease_runs_out_without_the_governor() {
     let plane = Plane::start(&[]);
     plane.approved("a");

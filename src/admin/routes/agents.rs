@@ -81,14 +81,22 @@ pub struct Listing {
 /// List agents by name
 #[utoipa::path(get, path = "/v1/agents", tag = "agents", operation_id = "list_agents", params(Listing),
     responses((status = OK, description = "A page", body = AgentPage)))]
-pub async fn list(control: Plane, Query(Listing { gated_on, limit, cursor }): Query<Listing>) -> Answer<AgentPage> {
+pub async fn list(
+    control: Plane,
+    Query(Listing { gated_on, limit, cursor }): Query<Listing>,
+) -> Answer<AgentPage> {
     let (config, pauses) = (control.appliance.config(), control.store.read().await?.pauses().await?);
     let (after, count) = (cursor.unwrap_or_default(), limit.to_fetch().into());
-    let is_wanted = |agent: &Agent| gated_on.as_ref().is_none_or(|repo| agent.require_plan && agent.can_write(repo));
+    let is_wanted =
+        |agent: &Agent| gated_on.as_ref().is_none_or(|repo| agent.require_plan && agent.can_write(repo));
     let configured = config.policy.agents.range(after.clone()..).filter(|(_, agent)| is_wanted(agent));
-    let others = pauses.agents.keys().chain(pauses.quarantined.keys()).chain([&config.settings.planning.architect]);
-    let names: BTreeSet<_> =
-        configured.map(|(name, _)| name).take(count + 1).chain(others.filter(|_| gated_on.is_none())).collect();
+    let others =
+        pauses.agents.keys().chain(pauses.quarantined.keys()).chain([&config.settings.planning.architect]);
+    let names: BTreeSet<_> = configured
+        .map(|(name, _)| name)
+        .take(count + 1)
+        .chain(others.filter(|_| gated_on.is_none()))
+        .collect();
     let names: Vec<_> =
         names.into_iter().filter(|name| **name > after).take(count).map(String::as_str).collect();
     let mut agents = views(&control, &names, &pauses).await?;
