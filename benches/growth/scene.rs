@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use repogate::audit::{Log, Settings};
 use serde_json::{Map, Value, json};
 
-use crate::support::{Connection, Reply, Rig, Setup};
+use crate::support::{Reply, Rig, Setup};
 use crate::week;
 
 pub const WEBHOOK_SECRET: &str = "webhook-secret-0123456789";
@@ -98,10 +98,9 @@ fn agents(count: usize) -> Map<String, Value> {
 
 fn fill(rig: &Rig, grown: Option<Input>) -> Result<()> {
     let bearer = format!("Bearer {}", rig.read("state/admin.token").trim());
-    let mut connection = Connection::direct(rig.process.admin)?;
-    let mut call = |method: &str, path: &str, body: String| {
+    let call = |method: &str, path: &str, body: String| {
         let request = rig.admin_request(method, path).with_header("authorization", &bearer);
-        connection.send(request.with_body(body)).map(Reply::assert_ok)
+        rig.send_admin(request.with_body(body)).assert_ok()
     };
     let (holder, reader, plan) = (rig.agent("holder"), rig.agent("read"), plan(grown).to_string());
     let task = |what: String| {
@@ -112,9 +111,9 @@ fn fill(rig: &Rig, grown: Option<Input>) -> Result<()> {
             "POST",
             "/v1/epics",
             json!({"repo": format!("acme/service-{}", id % REPOS), "issue": id}).to_string(),
-        )?;
-        call("PUT", &format!("/v1/epics/{id}/plan"), plan.clone())?;
-        call("POST", &format!("/v1/epics/{id}/approve"), json!({"revision": 2}).to_string())?;
+        );
+        call("PUT", &format!("/v1/epics/{id}/plan"), plan.clone());
+        call("POST", &format!("/v1/epics/{id}/approve"), json!({"revision": 2}).to_string());
         if id % 20 == 0 {
             task(format!("{id}~t0/claim"));
         }
@@ -127,11 +126,11 @@ fn fill(rig: &Rig, grown: Option<Input>) -> Result<()> {
     };
     let denials: Option<Vec<_>> = (0..Input::Grants.size(grown)).map(deny).collect();
     for denial in denials.context("a request was not denied")? {
-        call("POST", "/v1/grants", json!({"denial": denial, "ttl_s": 86_400}).to_string())?;
+        call("POST", "/v1/grants", json!({"denial": denial, "ttl_s": 86_400}).to_string());
     }
     for n in 0..Input::Credentials.size(grown) {
         let asked = json!({"agent": format!("agent-{}", n % 100), "mode": "issues", "ttl_s": 86_400});
-        call("POST", "/v1/credentials", asked.to_string())?;
+        call("POST", "/v1/credentials", asked.to_string());
     }
     Ok(())
 }

@@ -11,6 +11,7 @@ mod server;
 mod session;
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -19,13 +20,13 @@ use jiff::Timestamp;
 pub use agent_api::router as agent_router;
 pub use routes::router as admin_router;
 
-use crate::appliance::{Appliance, state_folder};
+use crate::appliance::Appliance;
 use crate::config::Config;
 use crate::governor::{Control, Governor};
 
 /// In the state folder: where the running appliance's admin port is, for the commands that call it.
 pub const URL_FILE: &str = "admin.url";
-/// Beside it: the settings of an appliance that was started without a file.
+/// Beside it: the settings that `serve --repo` leaves for other commands.
 pub const SERVED_FILE: &str = "served.yaml";
 
 pub struct Running {
@@ -43,7 +44,7 @@ pub async fn start(appliance: Arc<Appliance>) -> anyhow::Result<Running> {
     let url_file = appliance.config().state_dir().join(URL_FILE);
     std::fs::write(&url_file, control.local_url.get_or_init(|| server.url()))
         .with_context(|| format!("cannot write {}", url_file.display()))?;
-    leave_settings(&appliance.config())?;
+    remove_outdated_settings(&appliance.config())?;
     let (governor, router) = (Governor::new(control.clone())?, admin_router(control.clone())?);
     let running = Running { address: server.address, agent_api: agent_router(control.clone()), control };
     tokio::spawn(governor.run());
@@ -52,20 +53,13 @@ pub async fn start(appliance: Arc<Appliance>) -> anyhow::Result<Running> {
     Ok(running)
 }
 
-fn leave_settings(config: &Config) -> anyhow::Result<()> {
-    let file = config.state_dir().join(SERVED_FILE);
-    match &config.file {
-        None => {
-            // By way of JSON, since YAML would write an enum with a tag.
-            let settings = serde_yaml::to_string(&serde_json::to_value(&config.settings)?)?;
-            let text = format!(
-                "# Written anew at each start without a file. To change it, serve a copy.\n{settings}"
-            );
-            state_folder::write(&file, &text, state_folder::PRIVATE)
-        }
-        Some(own) if file.exists() && own.canonicalize().ok() != file.canonicalize().ok() => {
-            std::fs::remove_file(&file).with_context(|| format!("cannot remove {}", file.display()))
-        }
-        Some(_) => Ok(()),
+/// Commands would take them for those in force, once the same state is served from a file.
+fn remove_outdated_settings(config: &Config) -> anyhow::Result<()> {
+    let served = config.state_dir().join(SERVED_FILE);
+    let is_another =
+        |own: &PathBuf| served.canonicalize().is_ok_and(|it| own.canonicalize().ok() != Some(it));
+    if config.file.as_ref().is_some_and(is_another) {
+        std::fs::remove_file(&served).with_context(|| format!("cannot remove {}", served.display()))?;
     }
+    Ok(())
 }
