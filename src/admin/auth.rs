@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use aws_lc_rs::digest::{Digest, SHA256, digest};
 use axum::Extension;
 use axum::extract::{Request, State};
@@ -19,8 +19,8 @@ use utoipa::ToSchema;
 use super::problem::Problem;
 use super::session::{self, Session};
 use crate::appliance::Appliance;
-use crate::config::Config;
-use crate::config::control::{ROOT_TOKEN, Role};
+use crate::config::control::{ROOT_TOKEN, Role, Token};
+use crate::config::{AgentName, Config};
 use crate::governor::{PerConfig, actor};
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -42,7 +42,7 @@ impl Tokens {
     pub fn new(appliance: Arc<Appliance>) -> anyhow::Result<Self> {
         let root = entry(appliance.admin_token().expose_secret(), ROOT_TOKEN, Role::Admin);
         let tokens = Self { appliance, root, named: PerConfig::default(), ended: Cache::new(10_000) };
-        tokens.named.get(tokens.appliance.config(), |config| tokens.read(config))?;
+        tokens.named.get(tokens.appliance.config(), named_tokens)?;
         Ok(tokens)
     }
 
@@ -56,7 +56,7 @@ impl Tokens {
             None => sessions.iter().any(|session| session.is_of(token, now)),
         };
         let read = |config: &Config| {
-            Ok(self.read(config).inspect_err(|error| tracing::warn!("{error:#}")).unwrap_or_default())
+            Ok(named_tokens(config).inspect_err(|error| tracing::warn!("{error:#}")).unwrap_or_default())
         };
         let named = self.named.get(self.appliance.config(), read).ok()?;
         named.iter().chain([&self.root]).find(|(token, _)| is_proven(token)).map(|(_, caller)| caller.clone())
@@ -67,25 +67,14 @@ impl Tokens {
             self.ended.insert(key.to_owned(), ());
         }
     }
+}
 
-    fn read(&self, config: &Config) -> anyhow::Result<Vec<(Digest, Caller)>> {
-        let mut named: Vec<(Digest, Caller)> = Vec::new();
-        let agents =
-            config.settings.agents.values().filter_map(|agent| config.secret(agent.secret.as_ref()?).ok());
-        let of_agents = std::cell::LazyCell::new(|| agents.collect::<Vec<_>>());
-        for (name, token) in &config.settings.admin.tokens {
-            let key = format!("admin.tokens.{name}");
-            let secret = config.secret(&token.secret).context(key.clone())?;
-            let secret = secret.expose_secret();
-            let new = entry(secret, &name.to_string(), token.role);
-            let is_shared =
-                named.iter().chain([&self.root]).any(|(known, _)| known.as_ref() == new.0.as_ref())
-                    || of_agents.iter().any(|other| other.expose_secret() == secret);
-            ensure!(!is_shared, "{key}: another token or an agent has the same secret; give each its own");
-            named.push(new);
-        }
-        Ok(named)
-    }
+fn named_tokens(config: &Config) -> anyhow::Result<Vec<(Digest, Caller)>> {
+    let read = |(name, token): (&AgentName, &Token)| {
+        let secret = config.secret(&token.secret).with_context(|| format!("admin.tokens.{name}"))?;
+        Ok(entry(secret.expose_secret(), &name.to_string(), token.role))
+    };
+    config.settings.admin.tokens.iter().map(read).collect()
 }
 
 pub fn bearer(headers: &HeaderMap) -> Option<Digest> {

@@ -19,7 +19,7 @@ pub enum Command {
     /// Plan issues; review, edit and approve their plans
     Epic {
         #[command(subcommand)]
-        command: epic::Command,
+        command: Box<epic::Command>,
         #[command(flatten)]
         connection: Connection,
     },
@@ -61,7 +61,7 @@ pub enum Command {
 
 pub fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
-        Command::Epic { command, connection } => epic::run(command, &connection.open()?),
+        Command::Epic { command, connection } => epic::run(*command, &connection.open()?),
         Command::Agent { command, connection } => agent::run(command, &connection.open()?),
         Command::Grant(grant) => passes::grant(*grant),
         Command::Credential { command, connection } => passes::credential(command, &connection.open()?),
