@@ -21,11 +21,12 @@ pub const SQLITE_FILE: &str = "store.sqlite";
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The version, the name, whether SQLite has it too, and the statements.
-const MIGRATIONS: [(i64, &str, bool, &str); 4] = [
+const MIGRATIONS: [(i64, &str, bool, &str); 5] = [
     (1, "plans", true, include_str!("migrations/0001_plans.sql")),
     (2, "fleet", false, include_str!("migrations/0002_fleet.sql")),
     (3, "touches", true, include_str!("migrations/0003_touches.sql")),
     (4, "headings", true, include_str!("migrations/0004_headings.sql")),
+    (5, "epics_by_repo_and_phase", true, include_str!("migrations/0005_epics_by_repo_and_phase.sql")),
 ];
 
 /// A commit is on disk when it returns. SQLite's lock has no queue, so a writer may wait out many others.
