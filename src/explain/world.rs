@@ -90,6 +90,7 @@ impl World {
                 let branch =
                     given.map_or(DEFAULT_BRANCH, |name| name.strip_prefix("refs/heads/").unwrap_or(name));
                 (object.default_branch, object.parent) = (Some(branch.to_owned()), known.parent.clone());
+                object.is_owners_only = known.parent.is_none();
                 (format!("the default branch of {repo} is {branch}"), given.is_some())
             }
             Question::Item(repo, number) => {

@@ -53,6 +53,17 @@ fn github_without_tls_or_on_another_port_is_denied_as_by_the_proxy() {
 }
 
 #[test]
+fn the_owners_own_branch_is_in_the_repository_unless_that_is_a_fork() {
+    for (known, expect) in [("", "allow"), ("parent: acme/secrets", "repo-unresolved")] {
+        let case = format!(
+            "agent: prs, request: 'GET /repos/acme/widgets/compare/main...acme:topic', expect: {expect}"
+        );
+        run(&format!("facts: {{repos: {{acme/widgets: {{{known}}}}}}}\ntests: [{{{case}}}]"))
+            .assert_says(0, &["1 passed"]);
+    }
+}
+
+#[test]
 fn node_ids_are_given_or_describe_themselves() {
     let close = |facts: &str, id: &str, expect: &str| {
         let request =
