@@ -9,7 +9,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use strum::IntoEnumIterator;
 
-use super::control::locate;
+use super::locate;
 use crate::audit::{self, Checks, Exporter, Filter, Format, Head, Order, Reader};
 use crate::policy::Action;
 use crate::text::{nearest, printable};

@@ -4,6 +4,7 @@ mod actions;
 mod audit;
 mod check;
 mod control;
+mod locate;
 mod one_agent;
 mod plan;
 mod policy_work;

@@ -149,20 +149,14 @@ pub fn save_policy(config: &Config, file: &Path) -> anyhow::Result<()> {
     state_folder::write(file, &serde_yaml::to_string(&written)?, state_folder::PRIVATE)
 }
 
-/// Also saves the policy, and says where.
+/// Also saves the policy, for the other commands.
 pub fn print_environment(config: &Config, proxy: SocketAddr) -> anyhow::Result<()> {
-    let policy = config.state_dir().join("served.yaml");
-    save_policy(config, &policy)?;
+    save_policy(config, &config.state_dir().join(crate::admin::SERVED_FILE))?;
     let mut out = std::io::stdout().lock();
     writeln!(
         out,
         "# The sandbox's environment. Keep {} out of the sandbox, except for ca.pem.",
         config.state_dir().display().to_string().escape_debug()
-    )?;
-    writeln!(
-        out,
-        "# `repogate explain`, `doctor` and `env` take --config {}",
-        policy.display().to_string().escape_debug()
     )?;
     let variables = Sandbox::beside(config, proxy).environment(config, AGENT)?;
     write!(out, "{}", sandbox::exports(&variables))?;

@@ -48,6 +48,7 @@ fn every_command_works_with_no_option() {
     setup.write("new.yaml", "agents: {agent: {secret: {env: UNSET}, repos: [acme/*]}}");
     for (arguments, phrase) in [
         ("test ../cases.yaml", "1 passed"),
+        ("env agent --proxy 127.0.0.1:3128", "HTTPS_PROXY"),
         ("replay --config ../new.yaml", "1 newly allowed"),
         ("audit --verdict deny", &id),
         ("store backup ../backup", "epics"),

@@ -42,7 +42,6 @@ fn one_command_makes_everything_and_prints_a_sandboxs_environment() {
     agent.send(request(r#"POST ~/issues {"title":"x"}"#)).assert_ok();
     let denied = agent.send(request("PUT ~/pulls/2/merge {}")).assert_denied("mode-too-low");
 
-    assert!(printed.contains("state/served.yaml"), "{printed}");
     let with_policy = |arguments: &[&str]| {
         Ran::of(setup.command(arguments).args(["--config", "state/served.yaml"])).assert_ok().output
     };

@@ -14,9 +14,9 @@ use tokio::io::AsyncBufReadExt;
 use tokio::runtime::Runtime;
 use tokio_util::io::StreamReader;
 
-use super::locate;
 use super::table::Table;
 use crate::admin::URL_FILE;
+use crate::cli::locate;
 use crate::config::read_text;
 use crate::governor::web;
 use crate::text::{printable, printable_json};

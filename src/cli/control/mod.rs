@@ -3,7 +3,6 @@
 mod agent;
 pub mod client;
 mod epic;
-pub mod locate;
 mod passes;
 mod pauses;
 mod service;

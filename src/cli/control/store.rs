@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
 
-use super::locate;
 use super::table::Table;
 use crate::appliance::state_folder;
 use crate::audit::{Log, Record};
+use crate::cli::locate;
 use crate::config::Config;
 use crate::store::{Age, SQLITE_FILE, Store};
 

@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow, bail};
 
 use super::{Report, open_log, row};
 use crate::audit::{Id, Verdict};
-use crate::cli::control::locate;
+use crate::cli::locate;
 use crate::config::{from_yaml, read_text};
 use crate::explain::{Circumstances, Explanation, Request, World, explain_record, explain_request};
 

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{Report, open_log, row};
 use crate::audit::{Filter, Order};
-use crate::cli::control::locate;
+use crate::cli::locate;
 use crate::config::Config;
 use crate::explain::Replay;
 

@@ -7,7 +7,7 @@ use anyhow::Context;
 use serde_json::json;
 
 use super::{Report, explain, row};
-use crate::cli::control::locate;
+use crate::cli::locate;
 use crate::config::{Config, read_text};
 use crate::explain::{CaseResult, Suite};
 

@@ -8,8 +8,9 @@ use std::process::ExitCode;
 use anyhow::ensure;
 use serde_json::json;
 
+use crate::cli::locate;
 use crate::cli::sandbox::{self, Sandbox, Variables};
-use crate::config::{Config, HostPort};
+use crate::config::HostPort;
 
 /// Where the files in `deploy` put the certificate.
 const CA_IN_CONTAINER: &str = "/etc/repogate/ca.pem";
@@ -18,9 +19,9 @@ const CA_IN_CONTAINER: &str = "/etc/repogate/ca.pem";
 pub struct Args {
     /// An agent of the configuration
     agent: String,
-    /// The configuration file
-    #[arg(long, value_name = "FILE", default_value = "repogate.yaml")]
-    config: PathBuf,
+    /// The configuration file [default: $REPOGATE_CONFIG, repogate.yaml, or that of `serve --repo`]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     format: Format,
     /// Where the sandbox finds the proxy [default: `listen`; in a container, repogate and its port]
@@ -45,7 +46,7 @@ enum Format {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let config = Config::load(&args.config)?;
+    let config = locate::config(args.config.as_deref(), None)?;
     let listen = config.settings.listen;
     ensure!(listen.port() != 0 || args.proxy.is_some(), "`listen` has no fixed port; give --proxy HOST:PORT");
     let mut sandbox = Sandbox::beside(&config, listen);

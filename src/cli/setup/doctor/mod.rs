@@ -9,14 +9,15 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::config::{Config, check_logins};
+use crate::cli::locate;
+use crate::config::check_logins;
 use crate::text::printable;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The configuration file
-    #[arg(long, value_name = "FILE", default_value = "repogate.yaml")]
-    config: PathBuf,
+    /// The configuration file [default: $REPOGATE_CONFIG, repogate.yaml, or that of `serve --repo`]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
@@ -52,7 +53,7 @@ impl Report {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let config = Config::load(&args.config)?;
+    let config = locate::config(args.config.as_deref(), None)?;
     let mut report = Report::default();
     report.add("policy", Ok(Finding::Fine(format!("valid, version {}", config.version))));
     for warning in config.warnings() {
