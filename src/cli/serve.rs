@@ -33,8 +33,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     report_to_stderr();
-    // The first GraphQL request should not have to wait for the schema.
-    std::thread::spawn(|| (catalog::routes(), catalog::schema()));
+    // The first request should not have to wait for the schema, or for AWS-LC to seed its generator.
+    std::thread::spawn(|| (catalog::routes(), catalog::schema(), aws_lc_rs::rand::fill(&mut [0])));
     raise_file_limit();
     let config = args.config.as_deref().map_or_else(|| args.one_agent.config(), Config::load)?;
     config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
