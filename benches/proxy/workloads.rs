@@ -17,6 +17,8 @@ pub enum Workload {
     RestH2,
     /// The same at a fixed rate, to compare latency under equal load
     RestPaced,
+    /// The same on four connections, where any wait in the proxy costs requests per second
+    RestFew,
     /// A pull request of 12 KB, which is screened
     Pull,
     /// One gh query of 1 KB, with changing variables
@@ -79,6 +81,7 @@ impl Workload {
             Self::Rest | Self::Agents | Self::TwoCores => issue(),
             Self::RestH2 => Stream { protocol: Protocol::Http2, ..issue() },
             Self::RestPaced => Stream { pace: Some(Duration::from_millis(8)), ..issue() },
+            Self::RestFew => Stream { connections: 4, ..issue() },
             Self::Pull => Stream::new(Exchange::pull_request()),
             Self::Graphql => Stream::new(Exchange::repeated_query()),
             Self::GraphqlUnique => Stream::new(Exchange::unique_query(1)),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use tokio::net::TcpSocket;
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::one_agent;
@@ -46,7 +46,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     crate::upstream::ADMIN_ADDRESS.get_or_init(|| admin.address);
     let agent_api = AgentApi { router: admin.agent_api, runtime: control.handle().clone() };
     let proxy = Proxy::new(appliance.clone(), authority, agent_api)?;
-    let runtime = proxy_runtime()?;
+    let runtime = proxy::runtime()?;
     let outcome = runtime.block_on(async {
         watch_signals(&appliance)?;
         let listener = listen(appliance.config().settings.listen)?;
@@ -72,15 +72,6 @@ fn report_to_stderr() {
     let lines =
         tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
     lines.finish().with(ours).init();
-}
-
-/// On one core, a scheduler that can hand work between threads only costs.
-fn proxy_runtime() -> std::io::Result<Runtime> {
-    let is_alone = std::thread::available_parallelism()?.get() == 1;
-    if is_alone { Builder::new_current_thread() } else { Builder::new_multi_thread() }
-        .thread_name("proxy")
-        .enable_all()
-        .build()
 }
 
 fn listen(address: std::net::SocketAddr) -> anyhow::Result<tokio::net::TcpListener> {

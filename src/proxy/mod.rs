@@ -12,6 +12,7 @@ mod listener;
 mod pass_through;
 mod pipeline;
 mod refusal;
+mod runtime;
 mod session;
 mod shares;
 mod signed_urls;
@@ -25,6 +26,7 @@ use tokio_util::task::TaskTracker;
 
 pub use certificates::Authority;
 pub use listener::serve;
+pub use runtime::runtime;
 
 use crate::appliance::Appliance;
 use crate::inspect::Inspector;
