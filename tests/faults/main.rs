@@ -59,7 +59,9 @@ fn assert_over(reply: Reply, what: &str, limit: usize) {
 
 /// The records that `repogate audit` finds, in a log that must verify.
 fn verified_records(rig: &Rig, filters: &[&str]) -> Vec<Value> {
-    let audit = |arguments: &[&str]| Ran::of(rig.command(&["audit"]).args(arguments)).assert_ok().output;
+    let audit = |arguments: &[&str]| {
+        Ran::of(rig.command(&["audit", "--state-dir", "state"]).args(arguments)).assert_ok().output
+    };
     audit(&["verify"]);
     audit(&[&["--json"], filters].concat()).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
