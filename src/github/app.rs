@@ -243,4 +243,19 @@ mod tests {
             json!({"permissions": {"contents": "read", "issues": "write", "metadata": "read"}, "repositories": ["widgets"]})
         );
     }
+
+    #[test]
+    fn tokens_and_installations_are_bounded() {
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256).unwrap();
+        let app = App::new("1", &key.serialize_pem()).unwrap();
+        for number in 0..5000 {
+            let repo = format!("acme/r{number}").parse().unwrap();
+            let scope = Scope::repositories([&repo], ActionSet::of_mode(Mode::Read));
+            app.tokens.insert(scope, (Ok(Authorization::new("token").unwrap()), 0));
+            app.installations.insert(number.to_string(), (Value::Null, 0));
+        }
+        for count in [app.tokens.len(), app.installations.len()] {
+            assert!((3500..=4200).contains(&count), "{count}");
+        }
+    }
 }

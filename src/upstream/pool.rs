@@ -112,3 +112,33 @@ impl Lease {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use hyper_util::rt::TokioIo;
+
+    use super::*;
+    use crate::config::HostPort;
+    use crate::upstream::Wire;
+
+    #[tokio::test]
+    async fn idle_connections_and_their_hosts_are_bounded() {
+        let pool = Pool::default();
+        let route = |port| Route {
+            target: HostPort { host: "a.test".into(), port },
+            wire: Wire::Plain,
+            private: false,
+        };
+        let lease = async |port| {
+            let (sender, _) = http1::handshake(TokioIo::new(tokio::io::duplex(1).0)).await.unwrap();
+            pool.lease(&route(port), Sender::Http1(sender))
+        };
+        let in_use = futures_util::future::join_all((0..1100).map(|_| lease(0))).await;
+        in_use.into_iter().for_each(Lease::give_back);
+        assert_eq!(pool.shelves.lock()[&route(0)].lock().len(), 1024);
+        for port in 1..1100 {
+            lease(port).await.give_back();
+            assert!(pool.shelves.lock().len() <= 1024);
+        }
+    }
+}

@@ -1,4 +1,4 @@
-//! More than a cache holds. Those of facts and of GraphQL analyses have unit tests.
+//! More than a cache holds. The other caches, and the pool, have unit tests.
 
 use serde_json::json;
 
