@@ -109,7 +109,7 @@ fn tls(config: &Config) -> anyhow::Result<Option<Arc<ServerConfig>>> {
     let Some(files) = &config.settings.admin.tls else { return Ok(None) };
     let key = PrivateKeyDer::from_pem_slice(read_text(&config.path(&files.key))?.as_bytes()).ok();
     let key = key.with_context(|| format!("{} holds no PEM private key", files.key.display()))?;
-    let tls = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()))
+    let tls = ServerConfig::builder_with_provider(crate::upstream::crypto())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(web::certificates(&config.path(&files.cert))?, key)?;

@@ -1,7 +1,6 @@
 //! HTTP to addresses that the operator chose: a notification's receiver, or an admin port.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -18,11 +17,10 @@ pub fn client(url: &reqwest::Url, ca_file: Option<&Path>) -> anyhow::Result<reqw
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         roots.add_parsable_certificates(ca_file.map(certificates).transpose()?.unwrap_or_default());
     }
-    let tls =
-        rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()))
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
+    let tls = rustls::ClientConfig::builder_with_provider(crate::upstream::crypto())
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
     let builder = reqwest::Client::builder().tls_backend_preconfigured(tls).no_proxy();
     Ok(builder
         .redirect(reqwest::redirect::Policy::none())
