@@ -16,6 +16,7 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use rustls::crypto::aws_lc_rs::kx_group::{X25519, X25519MLKEM768};
 use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
@@ -34,6 +35,8 @@ static SERIAL: AtomicU64 = AtomicU64::new(0);
 pub enum Protocol {
     Http1,
     Http2,
+    /// What gh offers: either version, and a post-quantum key share beside the classic one.
+    Gh,
 }
 
 pub enum Connection {
@@ -71,18 +74,20 @@ pub struct Client {
 impl Client {
     /// Makes the exchange once, and checks the answer's whole content.
     pub async fn new(proxy: &Proxy, exchange: Arc<Exchange>, protocol: Protocol) -> anyhow::Result<Self> {
-        // One cipher and one key exchange that all contenders have, so that all do the same work.
+        let (kx_groups, versions) = match protocol {
+            Protocol::Http1 => (vec![X25519], vec!["http/1.1".into()]),
+            Protocol::Http2 => (vec![X25519], vec!["h2".into()]),
+            Protocol::Gh => (vec![X25519MLKEM768, X25519], vec!["h2".into(), "http/1.1".into()]),
+        };
+        // One cipher that all contenders have, so that all do the same work.
         let provider = CryptoProvider {
             cipher_suites: vec![aws_lc_rs::cipher_suite::TLS13_AES_128_GCM_SHA256],
-            kx_groups: vec![aws_lc_rs::kx_group::X25519],
+            kx_groups,
             ..aws_lc_rs::default_provider()
         };
         let mut tls = trusting(&proxy.ca, provider)?;
         tls.resumption = rustls::client::Resumption::disabled();
-        tls.alpn_protocols = vec![match protocol {
-            Protocol::Http1 => "http/1.1".into(),
-            Protocol::Http2 => "h2".into(),
-        }];
+        tls.alpn_protocols = versions;
         let authority = proxy.authority(exchange.host).parse()?;
         let (tls, expected) = (Arc::new(tls).into(), Default::default());
         let client = Self { exchange, protocol, tls, port: proxy.port, authority, expected };
@@ -110,17 +115,15 @@ impl Client {
         while lines.next_line().await?.is_some_and(|line| !line.is_empty()) {}
         let name = ServerName::try_from(self.authority.host().to_owned())?;
         let io = TokioIo::new(self.tls.connect(name, tcp).await?);
-        Ok(match self.protocol {
-            Protocol::Http1 => {
-                let (sender, connection) = http1::handshake(io).await?;
-                tokio::spawn(connection);
-                Connection::Http1(sender)
-            }
-            Protocol::Http2 => {
-                let (sender, connection) = http2::handshake(TokioExecutor::new(), io).await?;
-                tokio::spawn(connection);
-                Connection::Http2(sender)
-            }
+        let speaks_http2 = io.inner().get_ref().1.alpn_protocol() == Some(b"h2");
+        Ok(if speaks_http2 || matches!(self.protocol, Protocol::Http2) {
+            let (sender, connection) = http2::handshake(TokioExecutor::new(), io).await?;
+            tokio::spawn(connection);
+            Connection::Http2(sender)
+        } else {
+            let (sender, connection) = http1::handshake(io).await?;
+            tokio::spawn(connection);
+            Connection::Http1(sender)
         })
     }
 

@@ -21,6 +21,7 @@ const GRACE: Duration = Duration::from_secs(60);
 const SETTLING: Duration = Duration::from_millis(200);
 
 /// One agent's traffic. Each connection has one request in flight.
+#[derive(Clone)]
 pub struct Stream {
     pub exchange: Arc<Exchange>,
     pub connections: usize,
@@ -58,7 +59,8 @@ struct Runner {
 }
 
 pub async fn measure(bench: &Bench, entrants: &[Entrant], streams: Vec<Stream>) -> anyhow::Result<Table> {
-    let exchanges: Vec<_> = streams.iter().map(|stream| &*stream.exchange).collect();
+    let mut exchanges: Vec<_> = streams.iter().map(|stream| &*stream.exchange).collect();
+    exchanges.dedup_by(|one, other| std::ptr::eq(*one, *other));
     let origin = Origin::start(bench, &exchanges, None).await?;
     let mut runners = Vec::new();
     for entrant in entrants {

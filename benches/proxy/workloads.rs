@@ -31,6 +31,8 @@ pub enum Workload {
     List,
     /// A new connection and a full TLS handshake for each request
     Handshake,
+    /// `handshake` with gh's own offer: HTTP/2 and a post-quantum key exchange
+    HandshakeGh,
     /// Archives of 8 MB
     Download,
     /// Release assets of 8 MB
@@ -43,6 +45,8 @@ pub enum Workload {
     Agents,
     /// `rest` with a second core for the proxy
     TwoCores,
+    /// The same with two agents' heavy queries, which leave the load little to do
+    TwoCoresHeavy,
     /// Latency of one quiet agent while another floods the proxy with heavy queries
     Neighbour,
     /// Memory at rest, and for each idle connection
@@ -88,6 +92,7 @@ impl Workload {
             Self::GraphqlDoors => Stream::new(Exchange::query_with_doors()),
             Self::List => Stream::new(Exchange::timeline(30)),
             Self::Handshake => Stream { reconnect: true, ..issue() },
+            Self::HandshakeGh => Stream { reconnect: true, protocol: Protocol::Gh, ..issue() },
             Self::Download => Stream { connections: 8, ..Stream::new(Exchange::download()) },
             Self::Upload => Stream { connections: 8, ..Stream::new(Exchange::upload()) },
             Self::Denials => Stream { connections: 256, ..Stream::new(Exchange::forbidden_issue()) },
@@ -95,6 +100,10 @@ impl Workload {
             Self::Neighbour => {
                 let quiet = Stream { connections: 1, pace: Some(Duration::from_millis(5)), ..issue() };
                 return Job::Throughput(vec![quiet, Stream::new(Exchange::unique_query(50))]);
+            }
+            Self::TwoCoresHeavy => {
+                let heavy = Stream { connections: 8, ..Stream::new(Exchange::unique_query(50)) };
+                return Job::Throughput(vec![heavy.clone(), heavy]);
             }
             Self::Idle => return Job::Idle,
             Self::Startup => return Job::Startup,
@@ -115,7 +124,7 @@ impl Workload {
             Self::RestH2 => vec![repogate, hudsucker],
             Self::Denials | Self::Push | Self::Tenfold | Self::Soak => vec![repogate],
             Self::Agents => vec![crowded, repogate],
-            Self::TwoCores => vec![Entrant { two_cores: true, ..repogate }, repogate],
+            Self::TwoCores | Self::TwoCoresHeavy => vec![Entrant { two_cores: true, ..repogate }, repogate],
             Self::Idle | Self::Startup => vec![repogate, crowded, hudsucker, squid],
             _ => vec![repogate, hudsucker, squid],
         }
