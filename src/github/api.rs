@@ -12,7 +12,7 @@ use super::{Credential, Error, Scope};
 use crate::config::{Config, GitHubHost, HostPort};
 use crate::upstream::{Body, Route, Upstream, Wire};
 
-const TIMEOUT: Duration = Duration::from_secs(20);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_ANSWER_BYTES: usize = 16 << 20;
 
 pub struct Api {

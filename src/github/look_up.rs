@@ -10,6 +10,7 @@ use prometheus::IntCounterVec;
 use quick_cache::sync::Cache;
 use tokio::sync::Semaphore;
 
+use super::api::TIMEOUT;
 use super::queries::Queries;
 use super::{Api, Credential, Error, Scope};
 use crate::policy::Agent;
@@ -51,6 +52,11 @@ impl LookUps {
     /// `calls` is labelled by agent and outcome.
     pub fn new(calls: IntCounterVec) -> Self {
         Self { facts: Cache::new(MAX_FACTS), allowances: Cache::new(10_000), calls }
+    }
+
+    /// Fills the cache for a request that is about to come. No client ends this wait, so a time limit does.
+    pub async fn ask_ahead(&self, asker: Asker<'_>, questions: Vec<Question>) {
+        let _ = tokio::time::timeout(TIMEOUT, self.answer(asker, questions, &mut Facts::default())).await;
     }
 
     pub async fn answer(

@@ -19,7 +19,9 @@ pub async fn handle(session: Arc<Session>, request: Request<Body>) -> Response<L
     if let Err(unwritable) = session.proxy.appliance.audit.ready().await {
         return refusal::unrecorded(&unwritable.into());
     }
-    let (mut head, mut body) = request.into_parts();
+    let (head, mut body) = request.into_parts();
+    // Each step's future holds its arguments twice, and all are copied when the request starts.
+    let mut head = Box::new(head);
     let mut exchange = Exchange::new(session, &head);
     let upgrade = head.extensions.remove::<hyper::upgrade::OnUpgrade>();
     // A client that waits to be asked for its body must not be asked only to be refused.
@@ -36,7 +38,7 @@ pub async fn handle(session: Arc<Session>, request: Request<Body>) -> Response<L
     }
 }
 
-async fn serve(exchange: &mut Exchange, head: Parts, body: &mut Body) -> Result<Response<Body>, Stop> {
+async fn serve(exchange: &mut Exchange, head: Box<Parts>, body: &mut Body) -> Result<Response<Body>, Stop> {
     let (live, session) = (exchange.live.clone(), exchange.session.clone());
     let identity = exchange.identify()?;
     let agent = &identity.agent;
@@ -46,11 +48,11 @@ async fn serve(exchange: &mut Exchange, head: Parts, body: &mut Body) -> Result<
     let uri = exchange.uri.clone();
     let call = match live.api.host.bound(&target.host, target.port, session.is_tls, uri.path())? {
         Bound::AgentApi => {
-            let request = Request::from_parts(head, std::mem::take(body));
+            let request = Request::from_parts(*head, std::mem::take(body));
             return Box::pin(call_agent_api(exchange, agent, request)).await;
         }
         Bound::GitHub(site, path) => {
-            Some(Call::new(site, &head.method, path, uri.query()).map(|call| (site, call)))
+            Some(Call::new(site, &head.method, path, uri.query()).map(|call| (site, Box::new(call))))
         }
         Bound::Elsewhere => None,
     };
@@ -58,9 +60,9 @@ async fn serve(exchange: &mut Exchange, head: Parts, body: &mut Body) -> Result<
         Some(Ok((site, call))) => to_github::serve(exchange, identity, site, call, head, body).await,
         unresolved => {
             match (session.proxy.signed_urls.find(exchange, agent, target, &head).await, unresolved) {
-                (Some(link), _) => Box::pin(to_host::fetch_signed(exchange, agent, &link, head, body)).await,
+                (Some(link), _) => Box::pin(to_host::fetch_signed(exchange, agent, &link, *head, body)).await,
                 (None, Some(Err(denial))) => Err(denial.into()),
-                (None, _) => Box::pin(to_host::serve(exchange, agent, head, body)).await,
+                (None, _) => Box::pin(to_host::serve(exchange, agent, *head, body)).await,
             }
         }
     }

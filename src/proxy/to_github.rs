@@ -1,7 +1,5 @@
 //! A request to GitHub: resolve, look up, decide, record, forward, screen.
 
-use std::time::Duration;
-
 use futures_util::FutureExt;
 use http::request::Parts;
 use http::{HeaderValue, Response, header};
@@ -20,8 +18,8 @@ pub async fn serve(
     exchange: &mut Exchange,
     mut identity: Identity,
     site: Site,
-    mut call: Call<'_>,
-    mut head: Parts,
+    mut call: Box<Call<'_>>,
+    mut head: Box<Parts>,
     body: &mut Body,
 ) -> Result<Response<Body>, Stop> {
     if site == Site::Copilot {
@@ -59,7 +57,7 @@ pub async fn serve(
         look_up_for_the_push(exchange, identity.clone());
     }
     answer::prepare(&screen, &mut head.headers);
-    let response = forward(exchange, &permit, &identity, site, head, std::mem::take(body)).await?;
+    let response = forward(exchange, &permit, &identity, site, head, body).await?;
     answer::screen(exchange, &identity.agent, screen, response).await
 }
 
@@ -86,14 +84,13 @@ async fn resolve(exchange: &mut Exchange, identity: &Identity, call: &Call<'_>) 
 
 /// git asks for the refs just before it pushes, so the push's look-up can run meanwhile. If this fails, the push asks again.
 fn look_up_for_the_push(exchange: &Exchange, identity: Identity) {
-    const PATIENCE: Duration = Duration::from_secs(20);
     let (appliance, api) = (exchange.session.proxy.appliance.clone(), exchange.live.api.clone());
     let questions =
         exchange.accesses.iter().filter_map(|access| access.repo.clone()).map(Question::Repository).collect();
-    tokio::spawn(tokio::time::timeout(PATIENCE, async move {
+    tokio::spawn(async move {
         let asker = Asker { agent: &identity.agent, api: &api, credential: &identity.credential };
-        appliance.look_ups.answer(asker, questions, &mut Facts::default()).await
-    }));
+        appliance.look_ups.ask_ahead(asker, questions).await
+    });
 }
 
 async fn forward(
@@ -101,8 +98,8 @@ async fn forward(
     permit: &Permit,
     identity: &Identity,
     site: Site,
-    mut head: Parts,
-    body: Body,
+    mut head: Box<Parts>,
+    body: &mut Body,
 ) -> Result<Response<Body>, Stop> {
     let live = exchange.live.clone();
     let form: fn(&Authorization) -> &HeaderValue =
@@ -116,7 +113,7 @@ async fn forward(
     };
     head.headers.extend(authorization.map(|value| (header::AUTHORIZATION, value)));
     let route = live.api.route(exchange.session.target()?.clone());
-    let request = headers::outgoing(head, &route, exchange.metered(body))?;
+    let request = headers::outgoing(*head, &route, exchange.metered(std::mem::take(body)))?;
     let mut response = live.api.upstream.send(&route, request).await?;
     headers::clean_github_answer(response.headers_mut());
     if !permit.anonymous() {

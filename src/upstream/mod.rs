@@ -78,8 +78,8 @@ impl Upstream {
             request = match (lease.send(request).await, spare) {
                 (Ok(response), _) => return Ok(response.map(|incoming| Body::leased(incoming, lease))),
                 // The origin had closed an idle connection, and none of the request was written.
-                (Err((_, Some(unsent))), _) if idle.is_some() => unsent,
-                (Err(_), Some(spare)) => spare,
+                (Err((_, Some(unsent))), _) if idle.is_some() => *unsent,
+                (Err(_), Some(spare)) => *spare,
                 (Err((error, _)), None) => return Err(Error::Exchange(route.target.clone(), error)),
             };
         }
@@ -87,9 +87,9 @@ impl Upstream {
 }
 
 /// Only a read can be sent again.
-fn copy_of_read(request: &Request<Body>) -> Option<Request<Body>> {
+fn copy_of_read(request: &Request<Body>) -> Option<Box<Request<Body>>> {
     (matches!(*request.method(), Method::GET | Method::HEAD) && request.body().is_end_stream()).then(|| {
-        let mut copy = Request::new(Body::default());
+        let mut copy = Box::new(Request::new(Body::default()));
         (*copy.method_mut(), *copy.uri_mut(), *copy.headers_mut()) =
             (request.method().clone(), request.uri().clone(), request.headers().clone());
         copy

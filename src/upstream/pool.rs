@@ -4,9 +4,11 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
+use futures_util::future::Either;
+use futures_util::{FutureExt, TryFutureExt};
 use http::{Request, Response, Uri, header};
 use hyper::body::Incoming;
-use hyper::client::conn::{TrySendError, http1, http2};
+use hyper::client::conn::{http1, http2};
 use parking_lot::Mutex;
 
 use super::{Body, BoxError, Route};
@@ -20,6 +22,9 @@ pub enum Sender {
     Http1(http1::SendRequest<Body>),
     Http2(http2::SendRequest<Body>),
 }
+
+/// With the request, if none of it was sent.
+type Failure = (BoxError, Option<Box<Request<Body>>>);
 
 type Shelf = Mutex<Vec<(Sender, Instant)>>;
 
@@ -78,27 +83,18 @@ impl Sender {
 }
 
 impl Lease {
-    /// A failure gives the request back if none of it was sent.
-    pub async fn send(
+    /// Not `async`, so that its future keeps no room for the request.
+    pub fn send(
         &mut self,
-        mut request: Request<Body>,
-    ) -> Result<Response<Incoming>, (BoxError, Option<Request<Body>>)> {
-        let failed = |mut error: TrySendError<_>| {
-            let unsent = error.take_message();
-            (error.into_error().into(), unsent)
-        };
+        request: Request<Body>,
+    ) -> impl Future<Output = Result<Response<Incoming>, Failure>> {
         match &mut self.sender {
-            Sender::Http1(sender) => sender.try_send_request(request).await.map_err(failed),
+            Sender::Http1(sender) => Either::Left(sender.try_send_request(request).map_err(|mut error| {
+                let unsent = error.take_message().map(Box::new);
+                (error.into_error().into(), unsent)
+            })),
             Sender::Http2(sender) => {
-                let host = request.headers_mut().remove(header::HOST);
-                let uri = Uri::builder()
-                    .scheme("https")
-                    .authority(host.as_ref().map_or(&[][..], |host| host.as_bytes()));
-                *request.uri_mut() = uri
-                    .path_and_query(request.uri().to_string())
-                    .build()
-                    .map_err(|error| (error.into(), None))?;
-                sender.send_request(request).await.map_err(|error| (error.into(), None))
+                Either::Right(send_over_http2(sender, request).boxed().map_err(|error| (error, None)))
             }
         }
     }
@@ -111,6 +107,16 @@ impl Lease {
             }
         }
     }
+}
+
+async fn send_over_http2(
+    sender: &mut http2::SendRequest<Body>,
+    mut request: Request<Body>,
+) -> Result<Response<Incoming>, BoxError> {
+    let host = request.headers_mut().remove(header::HOST);
+    let uri = Uri::builder().scheme("https").authority(host.as_ref().map_or(&[][..], |host| host.as_bytes()));
+    *request.uri_mut() = uri.path_and_query(request.uri().to_string()).build()?;
+    Ok(sender.send_request(request).await?)
 }
 
 #[cfg(test)]
