@@ -4,6 +4,7 @@
 
 mod answer;
 mod certificates;
+mod connection;
 mod contents;
 mod exchange;
 mod headers;

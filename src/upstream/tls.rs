@@ -1,6 +1,6 @@
 //! TLS as both legs use it.
 
-use std::io::{self, IoSlice};
+use std::io::{self, IoSlice, Write};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -26,6 +26,8 @@ pub struct Tls {
     stream: Box<TlsStream<Socket>>,
     /// The peer has closed, and nothing has been written since.
     is_deserted: bool,
+    /// Until the next flush has passed, writes only queue.
+    is_holding: bool,
 }
 
 impl Tls {
@@ -35,7 +37,20 @@ impl Tls {
             TlsStream::Client(stream) => stream.get_mut().1.set_buffer_limit(Some(SEND_BYTES)),
             TlsStream::Server(stream) => stream.get_mut().1.set_buffer_limit(Some(SEND_BYTES)),
         }
-        Self { stream, is_deserted: false }
+        Self { stream, is_deserted: false, is_holding: false }
+    }
+
+    /// What is written up to the next flush leaves with the flush after it. The peer must not be waiting for it.
+    pub fn hold_one_flush(&mut self) {
+        self.is_holding = true;
+    }
+
+    /// The name that a client asked for.
+    pub fn server_name(&self) -> Option<&str> {
+        match &*self.stream {
+            TlsStream::Server(stream) => stream.get_ref().1.server_name(),
+            TlsStream::Client(_) => None,
+        }
     }
 
     pub fn speaks_http2(&self) -> bool {
@@ -73,6 +88,11 @@ impl AsyncWrite for Tls {
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         self.is_deserted = false;
+        if self.is_holding
+            && let TlsStream::Server(stream) = &mut *self.stream
+        {
+            return Poll::Ready(stream.get_mut().1.writer().write_vectored(slices));
+        }
         Pin::new(&mut self.stream).poll_write_vectored(cx, slices)
     }
 
@@ -81,6 +101,9 @@ impl AsyncWrite for Tls {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if std::mem::take(&mut self.is_holding) {
+            return Poll::Ready(Ok(()));
+        }
         Pin::new(&mut self.stream).poll_flush(cx)
     }
 

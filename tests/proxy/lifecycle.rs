@@ -1,5 +1,8 @@
 //! SIGHUP reloads, and SIGTERM drains.
 
+use std::io::{ErrorKind, Read, Write};
+use std::time::Duration;
+
 use axum::body::Body;
 use serde_json::json;
 
@@ -81,6 +84,9 @@ fn sigterm_lets_requests_finish_and_logs_them() {
     let mut rig = rig_with(json!({"upstream": routing("codeload.github.com:443", &relay.server)}));
     let agent = rig.agent("read");
     // Idle connections must not hold the drain up.
+    let silent = agent.tunnel("api.github.com:443").unwrap();
+    let mut half_greeted = agent.tunnel("api.github.com:443").unwrap();
+    half_greeted.write_all(b"\x16\x03\x01").unwrap();
     agent.get(WIDGETS_API).assert_ok();
     let (sender, body) = pipe();
     relay.answer_with(http::Response::new(body));
@@ -96,6 +102,12 @@ fn sigterm_lets_requests_finish_and_logs_them() {
             .and_then(|mut it| it.send(probe.clone()).ok());
         reply.is_none_or(|reply| reply.status == 503).then_some(())
     });
+    for mut stalled in [silent, half_greeted] {
+        // Less than the time that a handshake may take.
+        stalled.set_read_timeout(Some(Duration::from_secs(10))).unwrap();
+        let end = stalled.read(&mut [0]).map_err(|error| error.kind());
+        assert!(matches!(end, Ok(0) | Err(ErrorKind::ConnectionReset)), "{end:?}");
+    }
     sender.send("the rest");
     drop(sender);
     assert_eq!([next_text(&mut download), next_text(&mut download)], [Some("the rest".into()), None]);

@@ -1,6 +1,6 @@
 //! Nothing is tunnelled, and CONNECT, SNI and the request must name one host.
 
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 
 use serde_json::json;
 
@@ -154,4 +154,34 @@ fn an_old_or_hasty_connect_works() {
     let mut tls = rustls::StreamOwned::new(tls, stream);
     write!(tls, "GET /repos/acme/widgets/issues HTTP/1.1\r\nHost: api.github.com\r\n\r\n").unwrap();
     read_head(&mut tls).unwrap().assert_ok();
+}
+
+#[test]
+fn http2_settings_leave_with_the_answer_to_the_clients() {
+    const SETTINGS: u8 = 4;
+    let rig = rig();
+    let agent = rig.agent("read");
+    let config = client_config(&agent.ca_pem, "h2");
+    let mut tls = rustls::ClientConnection::new(config, "api.github.com".try_into().unwrap()).unwrap();
+    let mut tunnel = agent.tunnel("api.github.com:443").unwrap();
+    tls.complete_io(&mut tunnel).unwrap();
+    let mut tls = rustls::StreamOwned::new(tls, tunnel);
+    tls.flush().unwrap();
+    // A whole exchange on another connection gives the proxy time to speak first.
+    agent.get(WIDGETS_API).assert_ok();
+    tls.sock.set_nonblocking(true).unwrap();
+    assert_eq!(tls.read(&mut [0]).unwrap_err().kind(), ErrorKind::WouldBlock);
+    tls.sock.set_nonblocking(false).unwrap();
+
+    tls.write_all(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n").unwrap();
+    tls.write_all(&[0, 0, 0, SETTINGS, 0, 0, 0, 0, 0]).unwrap();
+    let frames = std::iter::repeat_with(|| {
+        let mut head = [0; 9];
+        tls.read_exact(&mut head).unwrap();
+        let [_, _, length, kind, flags, ..] = head;
+        tls.read_exact(&mut vec![0; length.into()]).unwrap();
+        (kind, flags == 1)
+    });
+    let acknowledges = frames.filter(|(kind, _)| *kind == SETTINGS).map(|(_, is_ack)| is_ack);
+    assert_eq!(acknowledges.take(2).collect::<Vec<_>>(), [false, true]);
 }
