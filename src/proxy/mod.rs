@@ -10,6 +10,7 @@ mod exchange;
 mod headers;
 mod intake;
 mod listener;
+mod pace;
 mod pass_through;
 mod pipeline;
 mod refusal;

@@ -9,13 +9,14 @@ use tower::ServiceExt;
 
 use super::exchange::{Exchange, Logged};
 use super::refusal::{self, Stop};
-use super::{Session, headers, to_github, to_host};
+use super::{Session, headers, runtime, to_github, to_host};
 use crate::config::HostPort;
 use crate::policy::{Access, Action, Agent, Denial};
 use crate::resolve::{Bound, Call};
 use crate::upstream::Body;
 
 pub async fn handle(session: Arc<Session>, request: Request<Body>) -> Response<Logged> {
+    runtime::count_request();
     if let Err(unwritable) = session.proxy.appliance.audit.ready().await {
         return refusal::unrecorded(&unwritable.into());
     }
