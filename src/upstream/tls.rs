@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use rustls::crypto::{CryptoProvider, aws_lc_rs, ring};
+use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio_rustls::TlsStream;
 
@@ -14,10 +14,16 @@ use super::Socket;
 /// How much may queue for one write to a socket. rustls's own limit of 64 KiB costs bulk transfers.
 const SEND_BYTES: usize = 256 << 10;
 
-/// AWS-LC has post-quantum key exchange and more kinds of key. ring's AES-GCM uses VAES without AVX-512.
+/// AWS-LC, which has post-quantum key exchange and more kinds of key, with the faster AES-GCM for this processor.
 pub fn crypto() -> Arc<CryptoProvider> {
-    let cipher_suites = ring::DEFAULT_CIPHER_SUITES.to_vec();
-    Arc::new(CryptoProvider { cipher_suites, ..aws_lc_rs::default_provider() })
+    let provider = aws_lc_rs::default_provider();
+    // AWS-LC uses vector AES only together with AVX-512, and ring never uses AVX-512.
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("vaes") && !is_x86_feature_detected!("avx512f") {
+        let cipher_suites = rustls::crypto::ring::DEFAULT_CIPHER_SUITES.to_vec();
+        return Arc::new(CryptoProvider { cipher_suites, ..provider });
+    }
+    Arc::new(provider)
 }
 
 /// A stream whose handshake is done.
