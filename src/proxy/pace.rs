@@ -7,6 +7,8 @@
 use std::time::{Duration, Instant};
 
 const BUSY_PERCENT: u32 = 50;
+/// A transfer counts as one request for every so many bytes.
+const BYTES_PER_REQUEST: f32 = 262_144.0;
 /// A nap is as long as this many requests take.
 const REQUESTS_PER_NAP: u32 = 3;
 /// A request that takes longer than this is a batch in itself.
@@ -33,12 +35,12 @@ pub struct Pace {
 
 enum Phase {
     /// No naps, to see the load as it is.
-    Watch { worked: Duration, requests: u32 },
+    Watch { worked: Duration, requests: f32 },
     /// `credit` gains one for each request, and loses `rate` each second.
     Spell { nap: Duration, rate: f32, credit: f32, charged: Instant },
 }
 
-const NEW_WATCH: Phase = Phase::Watch { worked: Duration::ZERO, requests: 0 };
+const NEW_WATCH: Phase = Phase::Watch { worked: Duration::ZERO, requests: 0.0 };
 
 impl Pace {
     pub fn new(now: Instant) -> Self {
@@ -50,10 +52,16 @@ impl Pace {
     }
 
     pub fn count_request(&mut self) {
-        match &mut self.phase {
-            Phase::Watch { requests, .. } => *requests = requests.saturating_add(1),
-            Phase::Spell { credit, .. } => *credit += 1.0,
-        }
+        self.count(1.0);
+    }
+
+    pub fn count_bytes(&mut self, bytes: usize) {
+        self.count(bytes as f32 / BYTES_PER_REQUEST);
+    }
+
+    fn count(&mut self, requests: f32) {
+        let (Phase::Watch { requests: sum, .. } | Phase::Spell { credit: sum, .. }) = &mut self.phase;
+        *sum += requests;
     }
 
     /// Asked whenever the thread runs out of work.
@@ -84,11 +92,11 @@ impl Pace {
 }
 
 /// What follows a watch, if naps are worth trying.
-fn spell(worked: Duration, requests: u32, lasted: Duration, now: Instant) -> Option<Phase> {
-    let cost = worked.checked_div(requests)?;
+fn spell(worked: Duration, requests: f32, lasted: Duration, now: Instant) -> Option<Phase> {
+    let cost = worked.checked_div(requests as u32)?;
     (worked * 100 >= lasted * BUSY_PERCENT && cost <= LONGEST_NAP).then(|| Phase::Spell {
         nap: LONGEST_NAP.min(cost * REQUESTS_PER_NAP),
-        rate: KEPT_RATE * requests as f32 / lasted.as_secs_f32(),
+        rate: KEPT_RATE * requests / lasted.as_secs_f32(),
         credit: SLACK,
         charged: now,
     })
@@ -203,12 +211,16 @@ mod tests {
     }
 
     #[test]
-    fn a_download_is_never_held_up() {
-        let Thread { mut pace, mut now } = Thread::new();
-        for _ in 0..10_000 {
-            pace.wake(now);
-            now += MICROSECOND * 50;
-            assert_eq!(pace.nap(now), None);
-        }
+    fn a_transfer_is_paced_by_its_bytes_and_other_work_not_at_all() {
+        let first_nap = |bytes| {
+            let Thread { mut pace, mut now } = Thread::new();
+            (0..10_000).find_map(|_| {
+                pace.wake(now);
+                pace.count_bytes(bytes);
+                now += MICROSECOND * 25;
+                pace.nap(now)
+            })
+        };
+        assert_eq!([first_nap(64 << 10), first_nap(0)], [Some(MICROSECOND * 300), None]);
     }
 }

@@ -6,6 +6,7 @@ use std::time::Instant;
 use tokio::runtime::{Builder, Runtime};
 
 use super::pace::Pace;
+use crate::upstream::take_bytes_read;
 
 thread_local! {
     static PACE: RefCell<Pace> = RefCell::new(Pace::new(Instant::now()));
@@ -19,6 +20,7 @@ pub fn runtime() -> std::io::Result<Runtime> {
         .enable_all()
         .on_thread_unpark(|| PACE.with_borrow_mut(|pace| pace.wake(Instant::now())))
         .on_thread_park(|| {
+            PACE.with_borrow_mut(|pace| pace.count_bytes(take_bytes_read()));
             if let Some(nap) = PACE.with_borrow_mut(|pace| pace.nap(Instant::now())) {
                 std::thread::sleep(nap);
             }

@@ -15,7 +15,7 @@ use hyper::body::Body as _;
 
 pub use body::{Body, BoxError, ReadError, gunzip};
 pub use dial::ADMIN_ADDRESS;
-pub use socket::Socket;
+pub use socket::{Socket, take_bytes_read};
 pub use tls::{Tls, crypto};
 
 use crate::config::{Config, HostPort};

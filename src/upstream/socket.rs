@@ -20,6 +20,12 @@ const READ_AHEAD_BYTES: usize = 128 << 10;
 thread_local! {
     /// Lent to whichever socket is being read, so that an idle one holds no buffer.
     static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+    static BYTES_READ: Cell<usize> = const { Cell::new(0) };
+}
+
+/// What this thread has read from all sockets since it last asked.
+pub fn take_bytes_read() -> usize {
+    BYTES_READ.take()
 }
 
 pub struct Socket<S = TcpStream> {
@@ -64,6 +70,7 @@ impl<S: AsyncRead + Unpin> Socket<S> {
             if spare.is_empty() {
                 SPARE.set(spare)
             } else {
+                BYTES_READ.set(BYTES_READ.get().saturating_add(spare.len()));
                 self.ahead = spare
             }
             self.has_ended = ready!(self.watch(cx, polled))? == 0;
@@ -130,6 +137,12 @@ mod tests {
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
     use super::*;
+
+    #[tokio::test]
+    async fn each_byte_that_arrives_is_counted_once() {
+        Socket::new(&[0; 300_000][..]).read_to_end(&mut Vec::new()).await.unwrap();
+        assert_eq!([take_bytes_read(), take_bytes_read()], [300_000, 0]);
+    }
 
     #[tokio::test(start_paused = true)]
     async fn a_slow_stream_lives_and_a_silent_one_ends() {
