@@ -70,7 +70,10 @@ async fn push_and_clone(proxy: &Proxy, folder: &Path, commit: &str) -> anyhow::R
     // git has checked each object that it received against its name.
     let cloned = run(git(&folder.join("copy")).args(["rev-parse", BRANCH])).await?;
     ensure!(cloned == commit, "pushed {commit}, but cloned {cloned}");
-    proxy.server.childless().await;
+    // repogate refreshes its cache after a push. Squid's helpers never end.
+    if proxy.enforces() {
+        proxy.server.childless().await;
+    }
     fs::remove_dir_all(folder.join("remote"))?;
     fs::remove_dir_all(folder.join("copy"))?;
     Ok((push, clone))
