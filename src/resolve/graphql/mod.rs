@@ -1,6 +1,7 @@
 //! GraphQL. A document is analysed once and cached; its variables are bound for each request.
 
 mod analysis;
+mod envelope;
 mod ids;
 mod lexer;
 mod targets;
@@ -12,14 +13,13 @@ use std::sync::{Arc, LazyLock};
 use bytes::Bytes;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 pub use analysis::{Analysis, Marker};
 
 use super::{Findings, Screen, json};
 use crate::policy::Denial;
+use envelope::Envelope;
 
 const CACHE_BYTES: u64 = 8 << 20;
 
@@ -36,17 +36,6 @@ impl Weighter<String, Arc<Analysis>> for ByText {
     }
 }
 
-/// Other keys could name a stored query in place of the one that is judged.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Envelope<'b> {
-    #[serde(borrow)]
-    query: &'b RawValue,
-    variables: Option<&'b RawValue>,
-    #[serde(rename = "operationName")]
-    _operation_name: Option<&'b RawValue>,
-}
-
 pub struct Call {
     analysis: Arc<Analysis>,
     variables: Value,
@@ -55,18 +44,15 @@ pub struct Call {
 impl Call {
     /// Also gives the body to send: the client's own bytes, with probes spliced in.
     pub fn new(body: Bytes) -> Result<(Self, Bytes), Denial> {
-        let envelope = serde_json::from_slice::<Envelope<'_>>(&body)
-            .ok()
-            .filter(|_| body.trim_ascii_start().starts_with(b"{"));
-        let envelope = envelope.ok_or_else(|| {
+        let envelope = Envelope::of(&body).ok_or_else(|| {
             Denial::malformed("a GraphQL body is one JSON object with `query`, and perhaps `variables` and `operationName`, once each")
         })?;
-        let variables = match envelope.variables.map(RawValue::get) {
-            None | Some("\"\"" | "\"{}\"" | "[]") => Value::Null,
+        let variables = match envelope.variables {
+            None | Some("null" | "\"\"" | "\"{}\"" | "[]") => Value::Null,
             Some(object) if object.starts_with('{') => json::parse(object.as_bytes())?,
             Some(_) => return Err(Denial::malformed("`variables` must be a JSON object")),
         };
-        let spelled = envelope.query.get();
+        let spelled = envelope.query;
         let analysis = ANALYSES.get_or_insert_with(spelled, || {
             let document: String =
                 serde_json::from_str(spelled).map_err(|_| Denial::malformed("`query` must be a string"))?;
